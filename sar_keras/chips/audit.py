@@ -1,0 +1,96 @@
+"""What in a dataset would make a score false."""
+
+from collections import Counter, defaultdict
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from sar_keras.chips.overlaps import connect
+from sar_keras.chips.shortcut import ShortcutTest, run_shortcut_test
+from sar_keras.chips.survey import Survey
+from sar_keras.errors import name_some
+
+
+@dataclass(frozen=True)
+class Audit:
+    """Each list of lists holds indices into `survey.chips`."""
+
+    survey: Survey
+    copies: list[list[int]]
+    overlapping_crops: list[list[int]]
+    label_conflicts: list[list[int]]
+    shortcut: ShortcutTest | None
+
+    def findings(self) -> list[str]:
+        """One sentence for each kind of trouble found."""
+        found = []
+        if self.survey.unreadable:
+            found.append(f"{len(self.survey.unreadable)} file(s) cannot be read and are left out.")
+        if self.copies:
+            found.append(f"{len(self.copies)} set(s) of copies; a split keeps each on one side.")
+        if self.overlapping_crops:
+            found.append(f"{len(self.overlapping_crops)} set(s) of overlapping crops; each stays on one side.")
+        if self.label_conflicts:
+            found.append(f"{len(self.label_conflicts)} ship(s) under two labels; correct or remove them.")
+        if self.shortcut and self.shortcut.found:
+            classes = name_some(self.shortcut.given_away) or "the label"
+            found.append(
+                f"Shortcut: the sea alone gives away {classes} ({self.shortcut.balanced_accuracy:.0%} "
+                f"balanced accuracy, against {self.shortcut.chance:.0%} by chance). A score on this data "
+                "may measure how the chips were made, not the ships."
+            )
+        return found
+
+    def to_json(self) -> dict[str, Any]:
+        chips = self.survey.chips
+
+        def named(sets: list[list[int]]) -> list[list[str]]:
+            return [[chips[index].record.name for index in members] for members in sets]
+
+        return {
+            "chips": len(chips),
+            "layout": self.survey.layout,
+            "classes": dict(sorted(Counter(self.survey.labels).items())),
+            "sizes": dict(Counter(f"{chip.shape[0]}x{chip.shape[1]}" for chip in chips).most_common()),
+            "types": dict(Counter(chip.stored_as for chip in chips).most_common()),
+            "unreadable": [
+                {"path": name, "reason": error.reason} for name, error in self.survey.unreadable.items()
+            ],
+            "copies": named(self.copies),
+            "overlapping_crops": named(self.overlapping_crops),
+            "label_conflicts": named(self.label_conflicts),
+            "shortcut": bool(self.shortcut and self.shortcut.found),
+            "shortcut_test": asdict(self.shortcut) if self.shortcut else None,
+            "notes": self.survey.notes,
+        }
+
+
+def audit_survey(survey: Survey) -> Audit:
+    def links(*kinds: str) -> list[tuple[int, int]]:
+        return [(overlap.first, overlap.second) for overlap in survey.overlaps if overlap.kind in kinds]
+
+    labels = survey.labels
+    first_of_vessel: dict[tuple[str, ...], int] = {}
+    # A chip with several MMSIs shows several ships, so it cannot contradict another's label.
+    same_vessel = [
+        (first_of_vessel.setdefault(chip.record.mmsis, index), index)
+        for index, chip in enumerate(survey.chips)
+        if len(chip.record.mmsis) == 1
+    ]
+    ships = _sets(len(labels), links("copy", "same_ship") + same_vessel)
+    features = np.array([chip.sea for chip in survey.chips])
+    return Audit(
+        survey,
+        copies=_sets(len(labels), links("copy")),
+        overlapping_crops=_sets(len(labels), links("same_ship", "neighbours")),
+        label_conflicts=[ship for ship in ships if len({labels[index] for index in ship}) > 1],
+        shortcut=run_shortcut_test(features, labels, survey.groups()),
+    )
+
+
+def _sets(count: int, links: list[tuple[int, int]]) -> list[list[int]]:
+    members = defaultdict(list)
+    for index, number in enumerate(connect(count, links)):
+        members[number].append(index)
+    return [indices for indices in members.values() if len(indices) > 1]

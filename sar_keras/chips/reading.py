@@ -1,0 +1,104 @@
+"""A file's numbers to one band of amplitudes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sar_keras.chips.decoding import Raster, decode
+from sar_keras.chips.records import ChipRecord, Spacing
+from sar_keras.errors import ChipError
+from sar_keras.recipe import ReadOptions
+
+LUMINANCE = np.array([0.299, 0.587, 0.114])
+# No amplitude or dB value is this low, but -9999, -32768 and -3.4e38 are common fill values.
+FILL_BELOW = -999
+# The other common fill value is float32's largest.
+FILL_ABOVE = 1e38
+LARGEST_DB = 200
+
+
+@dataclass(frozen=True)
+class Chip:
+    amplitudes: np.ndarray  # float32, (height, width), 0 where there is no data
+    spacing: Spacing | None
+    raster: Raster
+
+
+def read_chip(path: Path | str, **options: Any) -> np.ndarray:
+    """Returns a 2-D float32 amplitude array. `options` are the fields of `ReadOptions`."""
+    reading = ReadOptions(**options)
+    return _amplitudes(decode(Path(path)), ChipRecord(Path(path)), reading)
+
+
+def load_chip(record: ChipRecord, options: ReadOptions) -> Chip:
+    """As `read_chip`, with what the layout knows, and refusing a chip that cannot show a ship."""
+    raster = decode(record.path)
+    amplitudes = _amplitudes(raster, record, options)
+    if amplitudes.min() == amplitudes.max():
+        raise ChipError(record.path, "is blank: every pixel is the same or no-data; replace or remove it")
+    return Chip(amplitudes, raster.spacing or record.spacing or options.stated_spacing, raster)
+
+
+def _amplitudes(raster: Raster, record: ChipRecord, options: ReadOptions) -> np.ndarray:
+    stored = _choose_bands(raster, record, options)
+    with np.errstate(over="ignore", invalid="ignore"):
+        valid = np.isfinite(stored).all(axis=-1)
+        for nodata in (raster.nodata, options.nodata):
+            if nodata is not None:
+                valid &= (stored != nodata).any(axis=-1)
+        if raster.has_alpha:
+            valid &= raster.pixels[..., -1] > 0
+        if stored.shape[-1] == 2:
+            values = np.hypot(stored[..., 0], stored[..., 1], dtype=np.float64)
+        elif stored.dtype.kind == "c":
+            values = np.abs(stored[..., 0])
+        else:
+            real = (stored @ LUMINANCE if stored.shape[-1] == 3 else stored[..., 0]).astype(np.float32)
+            real[~(valid & (real > FILL_BELOW) & (real < FILL_ABOVE))] = np.nan
+            values = _to_amplitude(real, "amplitude" if record.bands else options.input_scale, record.path)
+        return np.where(valid & (values < FILL_ABOVE), values, 0).astype(np.float32, copy=False)
+
+
+def _choose_bands(raster: Raster, record: ChipRecord, options: ReadOptions) -> np.ndarray:
+    """One band, a real and imaginary pair, or red, green and blue."""
+    pixels = raster.pixels[..., :-1] if raster.has_alpha else raster.pixels
+    count = pixels.shape[-1]
+    if record.bands:
+        if max(record.bands) >= count:
+            raise ChipError(record.path, f"has {count} band(s), fewer than its scene's name says; replace it")
+        return pixels[..., list(record.bands)]
+    if count == 1:
+        return pixels
+    if options.band.isdigit():
+        if int(options.band) > count:
+            raise ChipError(record.path, f"has only {count} bands; lower --band={options.band}")
+        return pixels[..., [int(options.band) - 1]]
+    is_real_pair = count == 2 and pixels.dtype.kind != "c"
+    if is_real_pair and options.band == "complex":
+        return pixels
+    if all(np.array_equal(pixels[..., 0], pixels[..., band], equal_nan=True) for band in range(1, count)):
+        return pixels[..., :1]
+    if raster.is_colour:
+        return pixels[..., :3]
+    pair = ", or --band=complex if they are real and imaginary parts" if is_real_pair else ""
+    raise ChipError(record.path, f"has {count} bands; choose one with --band=1 to --band={count}{pair}")
+
+
+def _to_amplitude(values: np.ndarray, scale: str, path: Path) -> np.ndarray:
+    if scale == "db":
+        if (values > LARGEST_DB).any():
+            raise ChipError(path, f"has values over {LARGEST_DB}, which cannot be dB; check --input_scale")
+        return 10 ** (values / 20)
+    negatives = np.count_nonzero(values < 0)
+    if negatives and scale == "auto":
+        raise ChipError(
+            path,
+            "has negative values; pass --input_scale=db if they are decibels, --nodata=VALUE if they are "
+            "fill, or --input_scale=amplitude or intensity to read them as 0",
+        )
+    if negatives and not (values > 0).any():
+        raise ChipError(path, f"has no positive value, so it is not {scale}; try --input_scale=db")
+    values = np.maximum(values, 0)
+    return np.sqrt(values) if scale == "intensity" else values

@@ -1,0 +1,31 @@
+"""What is known about a chip before its pixels are read."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+Part = Literal["train", "validation", "test"]
+# Metres from one row to the next, and from one column to the next.
+Spacing = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class ChipRecord:
+    path: Path
+    name: str = ""  # the path within its dataset
+    label: str = ""
+    mmsis: tuple[str, ...] = ()
+    group: str = ""  # a manifest's own grouping
+    scene: str = ""
+    part: Part | None = None  # where the dataset itself puts the chip
+    bands: tuple[int, ...] = ()  # where the layout knows them: the amplitude, or real and imaginary
+    spacing: Spacing | None = None
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A dataset's chips, and what the user should hear about those left out."""
+
+    layout: str
+    records: list[ChipRecord]
+    notes: list[str] = field(default_factory=list)

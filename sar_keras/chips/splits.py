@@ -1,0 +1,139 @@
+"""Stratified, seeded splits that keep each group of chips on one side."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from sar_keras.chips.survey import Survey
+from sar_keras.errors import InputError, name_some
+from sar_keras.recipe import Recipe
+
+LEFT_OUT = "left out"
+ATTEMPTS = 20
+
+
+@dataclass(frozen=True)
+class Split:
+    """Arrays with an entry for each chip of a survey."""
+
+    classes: list[str]
+    targets: np.ndarray  # indices into `classes`
+    groups: np.ndarray
+    parts: np.ndarray  # train, validation, test or LEFT_OUT
+    notes: list[str]
+
+    def indices(self, part: str) -> np.ndarray:
+        return np.flatnonzero(self.parts == part)
+
+
+def split_survey(survey: Survey, recipe: Recipe) -> Split:
+    names, targets = np.unique(survey.labels, return_inverse=True)
+    classes = names.tolist()
+    if len(classes) < 2:
+        raise InputError(
+            f"{survey.data_dir}: has only one class ({classes[0]}); pass the folder that holds a folder "
+            "for each of two or more classes"
+        )
+    groups = _groups(survey, recipe)
+    parts = np.array([chip.record.part or "train" for chip in survey.chips], dtype=object)
+    to_draw = {
+        part: fraction
+        for part, fraction in (("test", recipe.test_fraction), ("validation", recipe.validation_share))
+        if fraction and part not in parts
+    }
+    # Where a dataset has its own test part but leaves some rows open, those rows train.
+    _leave_out_leaks(parts, groups)
+    _require_enough(survey, classes, targets, groups, parts, 2 if to_draw else 1)
+
+    random = np.random.default_rng(recipe.seed)
+    for part, fraction in to_draw.items():
+        pool = np.flatnonzero(parts == "train")
+        parts[pool[hold_out(targets[pool], groups[pool], fraction, random)]] = part
+        if part not in parts:
+            raise InputError(
+                f"{survey.data_dir}: has too few separate ships or scenes for a {part} part; add chips, "
+                f"or pass --{part}_fraction=0"
+            )
+    _leave_out_leaks(parts, survey.groups())
+    _require_enough(survey, classes, targets, groups, parts, 1)
+    return Split(classes, targets, groups, parts, _notes(survey, classes, targets, parts))
+
+
+def hold_out(
+    targets: np.ndarray, groups: np.ndarray, fraction: float, random: np.random.Generator
+) -> np.ndarray:
+    """A mask of whole groups with about `fraction` of each class, and never the whole of one."""
+    _, group_of_chip = np.unique(groups, return_inverse=True)
+    _, class_of_chip = np.unique(targets, return_inverse=True)
+    contents = np.zeros((group_of_chip.max() + 1, class_of_chip.max() + 1), np.int64)
+    np.add.at(contents, (group_of_chip, class_of_chip), 1)
+    totals = contents.sum(axis=0)
+    wanted = np.maximum(np.floor(fraction * totals + 0.5), 1)
+
+    best, most_covered = np.zeros(len(contents), bool), 0
+    for _ in range(ATTEMPTS):
+        taken, held = np.zeros(len(contents), bool), np.zeros_like(totals)
+        order = random.permutation(len(contents))
+        for filling_gaps in (False, True):
+            for group in order[~taken[order]]:
+                grown = held + contents[group]
+                if filling_gaps:
+                    helps = np.count_nonzero(grown) > np.count_nonzero(held)
+                else:
+                    helps = np.abs(grown - wanted).sum() < np.abs(held - wanted).sum()
+                if helps and (grown < totals).all():
+                    taken[group], held = True, grown
+        if (covered := int(np.count_nonzero(held))) > most_covered:
+            best, most_covered = taken, covered
+        if most_covered == len(totals):
+            break
+    return best[group_of_chip]
+
+
+def _groups(survey: Survey, recipe: Recipe) -> np.ndarray:
+    if recipe.group_by == "vessel":
+        return survey.groups()
+    if not all(chip.record.scene for chip in survey.chips):
+        raise InputError(
+            f"{survey.data_dir}: --group_by=scene needs each chip's scene; use OpenSARShip's layout, or a "
+            "manifest with a scene column"
+        )
+    joined = survey.groups(by_scene=True)
+    # Recurring vessels can chain most scenes together. Then scenes part, and those vessels' chips give way.
+    if np.bincount(joined).max() > len(joined) / 2:
+        return survey.groups(by_vessel=False, by_scene=True)
+    return joined
+
+
+def _leave_out_leaks(parts: np.ndarray, groups: np.ndarray) -> None:
+    """Where a group lies on two sides, its test chips stay, or else its validation chips."""
+    for held, giving_way in (("test", ["train", "validation"]), ("validation", ["train"])):
+        parts[np.isin(groups, groups[parts == held]) & np.isin(parts, giving_way)] = LEFT_OUT
+
+
+def _require_enough(
+    survey: Survey, classes: list[str], targets: np.ndarray, groups: np.ndarray, parts: np.ndarray, least: int
+) -> None:
+    in_training = parts == "train"
+    separate = Counter(target for target, _ in set(zip(targets[in_training], groups[in_training], strict=True)))
+    sizes = np.bincount(targets)
+    small = [index for index in range(len(classes)) if separate[index] < least or sizes[index] < 2]
+    if small:
+        listed = (f"{classes[i]} ({sizes[i]} chip(s), {separate[i]} separate to train on)" for i in small)
+        raise InputError(
+            f"{survey.data_dir}: too small to split: {name_some(listed)}; add chips, merge with "
+            f"--rename=OLD:NEW, or leave out with --classes or --min_class_size={sizes[small].max() + 1}"
+        )
+
+
+def _notes(survey: Survey, classes: list[str], targets: np.ndarray, parts: np.ndarray) -> list[str]:
+    notes = []
+    if leaks := [survey.chips[index].record.name for index in np.flatnonzero(parts == LEFT_OUT)]:
+        notes.append(
+            f"Left out {len(leaks)} chip(s) whose copy, ship or group is held out: {name_some(leaks)}."
+        )
+    tested = set(targets[parts == "test"])
+    if tested and (untested := [name for index, name in enumerate(classes) if index not in tested]):
+        notes.append(f"No test chips, so no score, for: {name_some(untested)}.")
+    return notes

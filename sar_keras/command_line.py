@@ -1,0 +1,99 @@
+"""What the entry points share: flags in, one line and an exit status out."""
+
+import dataclasses
+import errno
+import os
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any, NoReturn
+
+from absl import flags
+
+from sar_keras.errors import InputError, first_line
+from sar_keras.settings import Settings, as_text, choices_of
+
+# The flags that the user gave, by name.
+Given = dict[str, Any]
+
+
+def run_command(
+    main: Callable[[Given], int | None],
+    usage: str | None,
+    paths: Mapping[str, str],
+    settings: type[Settings],
+    optional_paths: tuple[str, ...] = (),
+) -> NoReturn:
+    """Calls `main` with the flags given. `paths` maps each path flag to its meaning."""
+    try:
+        given = _parse(sys.argv, usage, _define(paths, settings))
+        for name in paths:
+            if name not in optional_paths and not given.get(name):
+                raise InputError(f"--{name} is required: {paths[name]}")
+        settings.pick(given)
+        status = main(given) or 0
+    except InputError as error:
+        _fail(str(error), 2)
+    except OSError as error:
+        remedy = "free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "put that right"
+        place = f"{error.filename}: " if error.filename else ""
+        _fail(f"{place}{error.strerror or first_line(error)}; {remedy} and repeat the command", 2)
+    except MemoryError:
+        _fail("out of memory; lower --image_size or --batch_size, or use fewer chips", 2)
+    except KeyboardInterrupt:
+        _fail("interrupted; repeat the command to go on", 130)
+    sys.exit(status)
+
+
+def report_failures(failures: list[str]) -> int:
+    """The exit status of a command that goes on past a bad file."""
+    if failures:
+        more = f" ({len(failures) - 1} more failed; the CSV has each reason)" if len(failures) > 1 else ""
+        print(f"error: {failures[0]}{more}", file=sys.stderr)
+    return 1 if failures else 0
+
+
+def _define(paths: Mapping[str, str], settings: type[Settings]) -> flags.FlagValues:
+    # A private set of flags keeps TensorFlow's own out of --help.
+    defined = flags.FlagValues()
+    for name, meaning in paths.items():
+        flags.DEFINE_string(name, None, meaning, flag_values=defined)
+    for field in dataclasses.fields(settings):
+        meaning = field.metadata["meaning"]
+        if field.type is bool:
+            flags.DEFINE_bool(field.name, bool(field.default), meaning, flag_values=defined)
+        else:
+            choices = f"<{'|'.join(choices_of(field))}> " if choices_of(field) else ""
+            flags.DEFINE_string(field.name, as_text(field.default), choices + meaning, flag_values=defined)
+    return defined
+
+
+def _parse(argv: list[str], usage: str | None, defined: flags.FlagValues) -> Given:
+    if {"-h", "-help", "--help", "--helpshort", "--helpfull"} & set(argv):
+        print(f"{usage}\n--flagfile=FILE\n    Reads flags from a file, one a line. Later flags win.")
+        for name in defined:
+            default = f" (default: {as_text(defined[name].default)})" if defined[name].default != "" else ""
+            print(f"--{name}{default if defined[name].default is not None else ''}")
+            print(flags.text_wrap(defined[name].help, 110, indent="    "))
+        sys.exit(0)
+    try:
+        # Windows editors start a flagfile with a byte-order mark, which hides its first line from absl.
+        lines = [line.removeprefix("\ufeff") for line in defined.read_flags_from_files(argv[1:])]
+        stray = defined([argv[0], *(line for line in lines if not line.startswith("#"))])[1:]
+    except UnicodeDecodeError:
+        raise InputError("the --flagfile is not UTF-8 text; save it as UTF-8") from None
+    except flags.Error as error:
+        raise InputError(f"{first_line(error).removeprefix('ERROR:: ')} (see --help)") from None
+    if any(stray):
+        raise InputError(f"unexpected argument {max(stray)!r}; flags are written --name=value (see --help)")
+    return {name: defined[name].value for name in defined if defined[name].present}
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    # A progress bar may have left the cursor in the middle of a line.
+    start = "\r\033[K" if sys.stderr.isatty() else ""
+    print(f"{start}error: {' '.join(message.splitlines())}", file=sys.stderr, flush=True)
+    if status == 130:
+        # Worker threads may be in the middle of a chip; every file is already whole.
+        sys.stdout.flush()
+        os._exit(status)
+    sys.exit(status)

@@ -1,0 +1,1 @@
+"""Metrics, Grad-CAM, plots and the report."""

@@ -1,0 +1,67 @@
+"""Scores of a set of predictions."""
+
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+
+def confusion_matrix(targets: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
+    """Rows are the true classes."""
+    return np.bincount(targets * classes + predicted, minlength=classes**2).reshape(classes, classes)
+
+
+def score(confusion: np.ndarray, classes: list[str], largest_class: str) -> dict[str, Any]:
+    """The content of metrics.json. Means over classes leave out those with no chips to score."""
+    right, chips, called = np.diag(confusion), confusion.sum(axis=1), confusion.sum(axis=0)
+    recall, precision = right / np.maximum(chips, 1), right / np.maximum(called, 1)
+    f1 = 2 * right / np.maximum(chips + called, 1)
+    interval = stats.binomtest(int(right.sum()), int(chips.sum())).proportion_ci(method="wilson")
+    return {
+        "accuracy": float(right.sum() / chips.sum()),
+        "balanced_accuracy": float(recall[chips > 0].mean()),
+        "macro_f1": float(f1[chips > 0].mean()),
+        "accuracy_interval": [float(interval.low), float(interval.high)],
+        "baseline_class": largest_class,
+        "baseline_accuracy": float(chips[classes.index(largest_class)] / chips.sum()),
+        "chips": int(chips.sum()),
+        "per_class": {
+            name: {
+                "chips": int(chips[index]),
+                "precision": float(precision[index]) if called[index] else None,
+                "recall": float(recall[index]) if chips[index] else None,
+                "f1": float(f1[index]) if chips[index] else None,
+            }
+            for index, name in enumerate(classes)
+        },
+        "classes": classes,
+        "confusion": confusion.tolist(),
+    }
+
+
+def no_score(classes: list[str]) -> dict[str, Any]:
+    """For a run without test chips: a score on its training chips would be no score."""
+    return {"accuracy": None, "balanced_accuracy": None, "macro_f1": None, "chips": 0, "classes": classes}
+
+
+def validation_scores(targets: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:
+    """The loss is the log loss whatever was trained, so that recipes can be compared by it."""
+    right = probabilities.argmax(axis=1) == targets
+    of_truth = probabilities[np.arange(len(targets)), targets].astype(np.float64)
+    return {
+        "validation_loss": float(-np.log(np.maximum(of_truth, 1e-12)).mean()),
+        "validation_accuracy": float(right.mean()),
+        "validation_balanced_accuracy": float(np.mean([right[targets == k].mean() for k in np.unique(targets)])),
+    }
+
+
+def summarise(metrics: dict[str, Any]) -> str:
+    if not metrics["chips"]:
+        return "No test chips, so no score; use sar_keras.evaluate on other chips."
+    low, high = metrics["accuracy_interval"]
+    return (
+        f"Accuracy {metrics['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%}) on {metrics['chips']} "
+        f"{'SIMULATED ' if metrics.get('simulated') else ''}chips; always answering "
+        f"{metrics['baseline_class']} gives {metrics['baseline_accuracy']:.1%}. "
+        f"Balanced accuracy {metrics['balanced_accuracy']:.1%}, macro-F1 {metrics['macro_f1']:.1%}."
+    )

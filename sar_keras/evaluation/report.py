@@ -1,0 +1,82 @@
+"""report.html: one page that needs no other file."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+from matplotlib import colormaps
+
+from sar_keras.chips.audit import Audit
+from sar_keras.chips.reading import load_chip
+from sar_keras.chips.records import ChipRecord
+from sar_keras.evaluation.grad_cam import grad_cam
+from sar_keras.evaluation.plots import plot_curves
+from sar_keras.pages import chip_picture, picture, write_page
+from sar_keras.pages.audit_page import audit_pictures
+from sar_keras.preparation import PreparationSpec, prepare_record
+from sar_keras.recipe import ReadOptions
+from sar_keras.sidelobe import suppress
+
+MOST_MISTAKES, MOST_EXAMPLES = 12, 6
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    title: str
+    metrics: dict[str, Any]
+    audit: Audit
+    notes: list[str]
+    records: list[ChipRecord]  # the scored chips
+    probabilities: np.ndarray
+    classifier: keras.Model
+    reading: ReadOptions
+    spec: PreparationSpec
+    flags: list[str]
+    history: list[dict[str, float]] = field(default_factory=list)
+
+
+def write_report(path: Path, report: Report) -> None:
+    classes = report.metrics["classes"]
+    targets = np.array([classes.index(record.label) for record in report.records], int)
+    surest_first = np.argsort(-report.probabilities.max(axis=1), kind="stable")
+    right = (report.probabilities.argmax(axis=1) == targets)[surest_first]
+    surest_right = surest_first[right]
+    best_of_each = surest_right[np.unique(targets[surest_right], return_index=True)[1]]
+    one_of_each = {chip.record.label: chip.record for chip in reversed(report.audit.survey.chips)}
+    write_page(
+        path,
+        "report.html",
+        report=report,
+        metrics=report.metrics,
+        **audit_pictures(report.audit, report.reading),
+        curves=picture(plot_curves(report.history, report.metrics["kept_epoch"])) if report.history else None,
+        examples=[_stages(report, one_of_each[name]) for name in sorted(one_of_each)[:MOST_EXAMPLES]],
+        successes=[_explain(report, index) for index in best_of_each[:MOST_EXAMPLES]],
+        mistakes=[_explain(report, index) for index in surest_first[~right][:MOST_MISTAKES]],
+    )
+
+
+def _stages(report: Report, record: ChipRecord) -> dict[str, Any]:
+    amplitudes = load_chip(record, report.reading).amplitudes
+    method = "hull" if report.spec.suppression == "none" else report.spec.suppression
+    return {
+        "record": record,
+        "raw": chip_picture(amplitudes),
+        "suppressed": chip_picture(suppress(amplitudes, method).image, like=amplitudes),
+        "prepared": picture(prepare_record(record, report.reading, report.spec)[..., 0]),
+    }
+
+
+def _explain(report: Report, index: int) -> dict[str, Any]:
+    record, probabilities = report.records[index], report.probabilities[index]
+    image = prepare_record(record, report.reading, report.spec)
+    evidence = grad_cam(report.classifier, image, int(probabilities.argmax()))
+    return {
+        "record": record,
+        "predicted": report.metrics["classes"][probabilities.argmax()],
+        "confidence": float(probabilities.max()),
+        "prepared": picture(np.sqrt(image[..., 0])),
+        "evidence": picture(0.55 * np.sqrt(image) + 0.45 * colormaps["inferno"](evidence)[..., :3]),
+    }

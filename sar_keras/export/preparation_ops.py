@@ -1,0 +1,30 @@
+"""`preparation.prepare_chip` in TensorFlow ops. A test holds the two equal."""
+
+import tensorflow as tf
+
+from sar_keras.chips.reading import FILL_ABOVE
+from sar_keras.export.maxmedian_ops import maxmedian_mask
+from sar_keras.preparation import PreparationSpec
+
+PORTED_SUPPRESSIONS = ("none", "maxmedian")
+
+
+def prepare_chips(chips: tf.Tensor, spec: PreparationSpec) -> tf.Tensor:
+    """From raw amplitudes of shape (batch, height, width, 1). NaN, fill and negative values are no-data."""
+    chips = tf.where((chips > 0) & (chips < FILL_ABOVE), chips, 0.0)
+    # A blank chip, or one in dB, would otherwise get a confident answer.
+    has_signal = tf.debugging.assert_positive(
+        tf.reduce_max(chips, axis=(1, 2, 3)), message="A chip has no positive value: pass amplitudes, not dB."
+    )
+    with tf.control_dependencies([has_signal]):
+        chips = tf.identity(chips)
+    if spec.suppression == "maxmedian":
+        masks = tf.map_fn(maxmedian_mask, chips[..., 0], fn_output_signature=tf.TensorSpec([None, None], tf.bool))
+        chips = tf.where(masks[..., None], chips, 0.0)
+    window = tf.image.resize_with_crop_or_pad(chips, *spec.window)
+    images = tf.image.resize(window, [spec.image_size] * 2, "bilinear", antialias=True)
+    white = spec.fixed_scale
+    if white is None:
+        brightest = tf.math.top_k(tf.reshape(images, [-1, spec.image_size**2]), spec.white_rank).values
+        white = tf.maximum(brightest[:, -1], spec.least_white * brightest[:, 0])[:, None, None, None]
+    return tf.minimum(tf.math.divide_no_nan(images, white), 1.0)

@@ -1,0 +1,36 @@
+"""Writes a SavedModel that loads with TensorFlow alone."""
+
+from pathlib import Path
+
+import keras
+import tensorflow as tf
+
+from sar_keras.export.preparation_ops import PORTED_SUPPRESSIONS, prepare_chips
+from sar_keras.preparation import PreparationSpec
+
+
+def takes_raw_chips(spec: PreparationSpec) -> bool:
+    return spec.suppression in PORTED_SUPPRESSIONS
+
+
+def export_saved_model(classifier: keras.Model, classes: list[str], spec: PreparationSpec, path: Path) -> None:
+    """`prepared` is always there; `serving_default` only where it can read raw chips rightly."""
+
+    @tf.function(input_signature=[tf.TensorSpec([None, spec.image_size, spec.image_size, 1], name="images")])
+    def prepared(images: tf.Tensor) -> dict[str, tf.Tensor]:
+        outputs = classifier(images, training=False)
+        return outputs | {"label": tf.gather(tf.constant(classes), tf.argmax(outputs["probabilities"], axis=1))}
+
+    @tf.function(input_signature=[tf.TensorSpec([None, None, None, 1], name="chips")], autograph=False)
+    def serving_default(chips: tf.Tensor) -> dict[str, tf.Tensor]:
+        return prepared(prepare_chips(chips, spec))
+
+    module = tf.Module()
+    # Tracking the Keras model itself would store every weight twice.
+    module.weights = [variable.value for variable in classifier.variables]
+    module.classes = tf.Variable(classes, trainable=False)
+    signatures = {"prepared": prepared}
+    if takes_raw_chips(spec):
+        signatures["serving_default"] = serving_default
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    tf.saved_model.save(module, str(path), signatures, options)

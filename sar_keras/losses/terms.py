@@ -1,0 +1,52 @@
+"""Each `--loss` as a weighted sum of named terms."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+from keras import ops
+
+from sar_keras.losses.circle import CircleLoss
+from sar_keras.losses.soft_triple import SoftTripleLoss
+from sar_keras.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Term:
+    name: str
+    weight: float
+    compute: Callable[[Any, dict[str, Any]], Any]  # from the labels and the network's outputs
+
+
+def _cross_entropy(recipe: Recipe, weight: float = 1.0) -> list[Term]:
+    loss = keras.losses.CategoricalCrossentropy(from_logits=True, label_smoothing=recipe.label_smoothing)
+
+    def compute(labels: Any, outputs: dict[str, Any]) -> Any:
+        return loss(ops.one_hot(labels, outputs["logits"].shape[-1]), outputs["logits"])
+
+    return [Term("cross_entropy", weight, compute)]
+
+
+def _softtriple(weight: float = 1.0) -> list[Term]:
+    loss = SoftTripleLoss()
+    return [
+        Term("softtriple", weight, lambda labels, outputs: loss(labels, outputs["similarities"])),
+        Term("proxy_regulariser", weight, lambda _, outputs: ops.mean(outputs["proxy_regulariser"])),
+    ]
+
+
+def _circle(recipe: Recipe, weight: float = 1.0) -> list[Term]:
+    loss = CircleLoss(recipe.circle_margin, recipe.circle_scale)
+    return [Term("circle", weight, lambda labels, outputs: loss(labels, outputs["embedding"]))]
+
+
+LOSSES: dict[str, Callable[[Recipe], list[Term]]] = {
+    "cross_entropy": _cross_entropy,
+    "softtriple": lambda _: _softtriple(),
+    # Circle names no class, so proxies still learn; the head keeps their gradient from the network.
+    "circle": lambda recipe: _circle(recipe) + _softtriple(),
+    "softtriple_circle": lambda recipe: (
+        _softtriple(1 - recipe.circle_weight) + _circle(recipe, recipe.circle_weight)
+    ),
+}

@@ -1,0 +1,53 @@
+"""ResNet18, with paper 1's stem and SimAM as options. Layers bear torchvision's names, dots as underscores."""
+
+from typing import Any
+
+import keras
+from keras import layers
+
+from sar_keras.models.simam import SimAM
+from sar_keras.recipe import Recipe
+
+
+def build_resnet18(recipe: Recipe) -> keras.Model:
+    images = keras.Input((recipe.image_size, recipe.image_size, 3))
+    if recipe.stem == "three_conv":
+        features = images
+        for name in ("stem_a", "stem_b"):
+            features = layers.ReLU()(_normalise(_convolve(features, 3, 3, 1, name), f"{name}_bn"))
+        features = _convolve(features, 64, 3, 1, "conv1")
+    else:
+        features = _convolve(images, 64, 7, 2, "conv1")
+    # After a ReLU, padding with zeros is as good as PyTorch's minus infinity.
+    features = layers.ZeroPadding2D(1)(layers.ReLU()(_normalise(features, "bn1")))
+    features = layers.MaxPooling2D(3, 2)(features)
+    for stage, filters in enumerate((64, 128, 256, 512), 1):
+        features = _block(features, filters, 1 if stage == 1 else 2, f"layer{stage}_0", recipe)
+        features = _block(features, filters, 1, f"layer{stage}_1", recipe)
+    return keras.Model(images, features, name="resnet18")
+
+
+def _block(features: Any, filters: int, stride: int, name: str, recipe: Recipe) -> Any:
+    branch = layers.ReLU()(_normalise(_convolve(features, filters, 3, stride, f"{name}_conv1"), f"{name}_bn1"))
+    branch = _convolve(branch, filters, 3, 1, f"{name}_conv2")
+    if recipe.simam:
+        branch = SimAM(recipe.simam_lambda, name=f"{name}_simam")(branch)
+    if stride != 1:
+        features = _convolve(features, filters, 1, stride, f"{name}_downsample_0")
+        features = _normalise(features, f"{name}_downsample_1")
+    return layers.ReLU()(layers.Add()([features, _normalise(branch, f"{name}_bn2")]))
+
+
+def _convolve(features: Any, filters: int, size: int, stride: int, name: str) -> Any:
+    # At stride 2 Keras's "same" pads one side more, and the weights were trained with both alike.
+    if stride != 1 and size != 1:
+        features = layers.ZeroPadding2D(size // 2)(features)
+    padding = "same" if stride == 1 else "valid"
+    return layers.Conv2D(
+        filters, size, stride, padding, use_bias=False, kernel_initializer="he_normal", name=name
+    )(features)
+
+
+def _normalise(features: Any, name: str) -> Any:
+    # PyTorch's settings. Keras's momentum of 0.99 lags badly in short runs.
+    return layers.BatchNormalization(momentum=0.9, epsilon=1e-5, name=name)(features)

@@ -1,0 +1,157 @@
+"""Everything that decides a run. Light to import, so that `--help` and typing mistakes answer at once."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from sar_keras.errors import InputError
+from sar_keras.settings import Settings, setting
+
+SMALLEST_INPUT = {"inception_v3": 75, "xception": 71}
+WEIGHT_FILE_SUFFIXES = (".safetensors", ".h5")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(Settings):
+    """How a file's numbers become amplitudes."""
+
+    input_scale: Literal["auto", "amplitude", "intensity", "db"] = setting(
+        "auto", "What the pixels hold. auto is amplitude, but refuses negative values, which may be dB."
+    )
+    band: str = setting(
+        "", "For files of several bands: the one to use, from 1, or 'complex' for a real and imaginary pair."
+    )
+    polarisation: Literal["co", "cross", "vv", "vh", "hh", "hv"] = setting(
+        "co", "OpenSARShip's channel. co is VV or HH, whichever a scene has; cross is VH or HV."
+    )
+    nodata: float | None = setting(None, "A pixel value that means no data, where the file does not say.")
+    pixel_spacing: tuple[float, ...] = setting(
+        (), "Metres a pixel, or ROWS,COLUMNS, for chips whose files do not say.", 0.001, 1000
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not re.fullmatch(r"|complex|[1-9][0-9]*", self.band):
+            raise InputError(f"--band must be a number from 1, or 'complex'; got {self.band!r}")
+        if len(self.pixel_spacing) > 2:
+            raise InputError(f"--pixel_spacing takes one number or two; got {len(self.pixel_spacing)}")
+
+    @property
+    def stated_spacing(self) -> tuple[float, float] | None:
+        return (self.pixel_spacing[0], self.pixel_spacing[-1]) if self.pixel_spacing else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataOptions(ReadOptions):
+    """Which chips of a dataset are used, and under which labels."""
+
+    labels: Literal["coarse", "fine"] = setting(
+        "coarse", "fine takes FUSAR-Ship's subcategories or OpenSARShip's elaborated types."
+    )
+    rename: tuple[str, ...] = setting((), "OLD:NEW,OLD:NEW renames classes; the same NEW twice merges them.")
+    classes: tuple[str, ...] = setting((), "The classes to keep, by their names after --rename. Empty: all.")
+    min_class_size: int = setting(0, "Leave out classes of fewer chips than this.", 0)
+    skip_unreadable: bool = setting(False, "Go on without files that cannot be read, and list them.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for rule in self.rename:
+            if not re.fullmatch(r"[^:]+:[^:]+", rule):
+                raise InputError(f"--rename takes OLD:NEW pairs with commas between them; got {rule!r}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe(DataOptions):
+    """The defaults are `configs/default.cfg`."""
+
+    simulate: bool = setting(False, "Train on built-in simulated chips instead of --data_dir.")
+    seed: int = setting(0, "Decides the split, the starting weights and every random draw.", 0, 2**30)
+    test_fraction: float = setting(0.25, "Share of each class kept for the score. 0 trains on all.", 0, 0.9)
+    validation_fraction: float | None = setting(
+        None, "Share of the training chips kept for validation. Empty: 0.15, or 0 with no test part.", 0, 0.9
+    )
+    group_by: Literal["vessel", "scene"] = setting("vessel", "What a split keeps on one side.")
+
+    suppression: Literal["none", "maxmedian", "radon", "hull"] = setting("none", "Sidelobe suppression.")
+    crop: int = setting(
+        256, "Central pixels kept; widened if it would cut a tenth of the ships. 0 keeps whole chips.", 0
+    )
+    image_size: int = setting(128, "Side of the network's input, in pixels.", 32, 1024)
+    fixed_scale: float | None = setting(
+        None, "For calibrated data: the amplitude that becomes white. Empty: each chip's own.", 1e-30
+    )
+
+    backbone: Literal["resnet18", "vgg16", "vgg19", "inception_v3", "xception"] = setting(
+        "resnet18", "The base network."
+    )
+    weights: str = setting(
+        "imagenet", "imagenet, none, a huggingface.co name, or a .safetensors or .h5 file."
+    )
+    stem: Literal["stock", "three_conv"] = setting("stock", "ResNet18's first layer.")
+    simam: bool = setting(False, "SimAM attention in each of ResNet18's blocks.")
+    simam_lambda: float = setting(0.1, "SimAM's regulariser.", 1e-12)
+    freeze_base: bool = setting(False, "Train only the head (transfer learning).")
+    head: Literal["pooled", "dense"] = setting("pooled", "Average pooling, or flatten, dense and dropout.")
+    dense_units: int = setting(32, "Width of the dense head.", 1)
+    dropout: float = setting(0.5, "Dropout of the dense head.", 0, 0.99)
+    flip_averaging: bool = setting(True, "Predict the mean over a chip's four flips.")
+
+    loss: Literal["cross_entropy", "softtriple", "circle", "softtriple_circle"] = setting(
+        "cross_entropy", "What training minimises."
+    )
+    label_smoothing: float = setting(0.1, "Smoothing of cross-entropy's targets.", 0, 0.99)
+    embedding_size: int = setting(64, "Length of the embedding under SoftTriple or Circle.", 2)
+    proxies: int = setting(10, "Proxies a class (K).", 1)
+    circle_weight: float = setting(0.2, "Circle's share of softtriple_circle.", 0, 1)
+    circle_margin: float = setting(0.4, "Circle's margin (m).", 0, 1)
+    circle_scale: float = setting(80.0, "Circle's scale (g).", 1e-3)
+
+    optimizer: Literal["adamw", "sgd", "rmsprop"] = setting("adamw", "The optimiser.")
+    learning_rate: float = setting(3e-4, "The network's learning rate; under cosine, its peak.", 1e-12)
+    proxy_learning_rate: float = setting(1e-2, "The proxies' learning rate.", 1e-12)
+    schedule: Literal["cosine", "constant"] = setting("cosine", "cosine warms up for a tenth of the steps.")
+    momentum: float = setting(0.99, "SGD's momentum.", 0, 1)
+    weight_decay: float = setting(0.01, "AdamW's decay.", 0)
+    epochs: int = setting(20, "The most epochs to train.", 1)
+    batch_size: int = setting(16, "Chips a step.", 2)
+    keep: Literal["last", "best_loss", "best_accuracy"] = setting(
+        "last", "Which epoch becomes the model, judged on validation chips."
+    )
+    patience: int = setting(0, "Stop after this many epochs with no new best. 0 never stops early.", 0)
+    sampling: Literal["sqrt", "natural"] = setting("sqrt", "sqrt draws with weight 1/sqrt(class size).")
+    flips: Literal["none", "horizontal", "both"] = setting("both", "Random flips in training.")
+    rotation: float = setting(180.0, "The largest random rotation, in degrees.", 0, 180)
+    shift: float = setting(0.0, "The largest random shift, as a share of the side.", 0, 0.5)
+    intensity_jitter: float = setting(0.2, "The largest random change of brightness, as a share.", 0, 0.9)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.image_size < (smallest := SMALLEST_INPUT.get(self.backbone, 0)):
+            raise InputError(f"{self.backbone} needs --image_size={smallest} or more; got {self.image_size}")
+        if self.backbone != "resnet18" and (self.simam or self.stem != "stock"):
+            raise InputError(
+                f"the stem and SimAM are parts of resnet18; with {self.backbone} pass --stem=stock --nosimam"
+            )
+        if 0 < self.crop < 8:
+            raise InputError(f"--crop must be 0, or 8 pixels or more; got {self.crop}")
+        if self.patience and self.keep == "last":
+            raise InputError("--patience needs a score to watch; pass --keep=best_loss or best_accuracy")
+
+    @property
+    def validation_share(self) -> float:
+        if self.validation_fraction is not None:
+            return self.validation_fraction
+        return 0.15 if self.test_fraction else 0.0
+
+    @property
+    def uses_proxies(self) -> bool:
+        return self.loss != "cross_entropy"
+
+    @property
+    def weights_file(self) -> Path | None:
+        """The file that `weights` names, or None for a keyword or a huggingface.co name."""
+        path = Path(self.weights)
+        is_name = re.fullmatch(r"imagenet|none|\w[\w.-]*/\w[\w.-]*", self.weights)
+        has_file_suffix = path.suffix in (*WEIGHT_FILE_SUFFIXES, ".pt", ".pth", ".bin", ".keras", ".npz")
+        return None if is_name and not has_file_suffix else path

@@ -1,0 +1,85 @@
+"""Scores a finished run on labelled chips that it has not seen."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sar_keras.chips.audit import audit_survey
+from sar_keras.chips.survey import Survey, survey_dataset
+from sar_keras.console import progress, say
+from sar_keras.errors import ChipError, InputError, name_some
+from sar_keras.evaluation.metrics import confusion_matrix, score, summarise
+from sar_keras.recipe import DataOptions
+from sar_keras.runs.description import RunDescription
+from sar_keras.runs.folder import RunFolder, refuse_run_folder
+from sar_keras.runs.prediction_table import write_scored
+from sar_keras.runs.seen_chips import find_seen
+from sar_keras.runs.trained_model import load_model, read_finished
+from sar_keras.storage import write_json
+
+
+def evaluate(run_dir: Path | str, data_dir: Path | str, output_dir: Path | str, **options: Any) -> dict[str, Any]:
+    """Writes metrics.json, predictions.csv and report.html, and returns the first.
+
+    `options` overrides the `DataOptions` that the run was trained with.
+    """
+    run, output_dir = read_finished(run_dir), Path(output_dir)
+    refuse_run_folder(output_dir)
+    # A class that was large enough to learn is scored however few chips it has here.
+    inherited = DataOptions.pick(run.recipe.to_dict()).to_dict() | {"min_class_size": 0}
+    data_options = DataOptions(**inherited | options)
+    survey = survey_dataset(Path(data_dir), data_options, allow_absent_classes=True)
+    survey.require_readable(data_options.skip_unreadable)
+    known, notes = _known_classes(survey, run)
+    seen = find_seen(RunFolder(run_dir).seen_chips, survey) & known
+    records = [chip.record for chip, counts in zip(survey.chips, known & ~seen, strict=True) if counts]
+    if not records:
+        raise InputError(f"{data_dir}: the run trained on all {seen.sum()} of these chips or ships; score others")
+    notes.append(f"Left out {seen.sum()} chip(s) that the run trained or validated on, or of the same ships.")
+
+    model = load_model(run_dir)
+    from sar_keras.evaluation.report import Report, write_report
+
+    rows = []
+    for outcome in progress(model.classify_records(records, data_options), "Scoring", total=len(records)):
+        if isinstance(outcome, ChipError):
+            raise outcome
+        rows.append(list(outcome.probabilities.values()))
+    probabilities = np.array(rows)
+    targets = np.array([run.classes.index(record.label) for record in records])
+    confusion = confusion_matrix(targets, probabilities.argmax(axis=1), len(run.classes))
+    metrics = score(confusion, run.classes, run.largest_class)
+    metrics |= {"left_out": int(seen.sum()), "simulated": run.recipe.simulate}
+
+    report = Report(
+        title=f"Run {Path(run_dir).absolute().name} on {survey.data_dir.absolute().name}",
+        metrics=metrics,
+        audit=audit_survey(survey),
+        notes=notes,
+        records=records,
+        probabilities=probabilities,
+        classifier=model.classifier,
+        reading=data_options,
+        spec=run.spec,
+        flags=run.recipe.to_flags(),
+    )
+    write_report(output_dir / "report.html", report)
+    write_scored(output_dir / "predictions.csv", run.classes, records, probabilities)
+    write_json(output_dir / "metrics.json", metrics)
+    for line in (*report.audit.findings(), *notes, summarise(metrics), f"Report: {output_dir / 'report.html'}"):
+        say(line)
+    return metrics
+
+
+def _known_classes(survey: Survey, run: RunDescription) -> tuple[np.ndarray, list[str]]:
+    """A mask of the chips whose class the run can answer, and the notes so far."""
+    known, notes = np.isin(survey.labels, run.classes), list(survey.notes)
+    if unknown := sorted(set(survey.labels) - set(run.classes)):
+        if not (run.recipe.min_class_size and known.any()):
+            raise InputError(
+                f"{survey.data_dir}: has classes that the run does not know ({name_some(unknown)}); match "
+                f"them to {name_some(run.classes)} with --rename=OLD:NEW, or leave them out with --classes"
+            )
+        notes.append(f"Left out classes that the run does not know: {name_some(unknown)}.")
+    return known, notes

@@ -1,0 +1,32 @@
+"""Trains, scores and exports a ship classifier. Repeat the command to resume it.
+
+python -m sar_keras.train [--flagfile=configs/NAME.cfg] --data_dir=DIR --run_dir=RUN
+python -m sar_keras.train --simulate --run_dir=RUN
+"""
+
+from pathlib import Path
+
+from sar_keras.command_line import Given, run_command
+from sar_keras.errors import require_path
+from sar_keras.recipe import Recipe
+
+PATHS = {
+    "data_dir": "The labelled chips: a folder in a known layout, or a CSV manifest.",
+    "run_dir": "The folder that gets everything about this run.",
+}
+
+
+def main(given: Given) -> None:
+    recipe = Recipe.pick(given)
+    if given.get("data_dir"):
+        require_path(given["data_dir"], "data_dir")
+    # A run that has its checkpoint no longer needs the starting weights.
+    if recipe.weights_file and not Path(given["run_dir"]).exists():
+        require_path(recipe.weights_file, "weights")
+    from sar_keras.runs import train
+
+    train(given.get("data_dir"), given["run_dir"], recipe)
+
+
+if __name__ == "__main__":
+    run_command(main, __doc__, PATHS, Recipe, optional_paths=("data_dir",))

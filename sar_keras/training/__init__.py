@@ -1,0 +1,1 @@
+"""Sampling, the feed, augmentation, fitting and checkpoints."""

@@ -1,0 +1,119 @@
+"""The epochs: train, validate, keep the best, stop early, checkpoint. Test chips never come here."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import keras
+import numpy as np
+
+from sar_keras.console import progress as progress_bar
+from sar_keras.console import say
+from sar_keras.errors import InputError
+from sar_keras.evaluation.inference import run_classifier
+from sar_keras.evaluation.metrics import validation_scores
+from sar_keras.losses import LOSSES
+from sar_keras.recipe import Recipe
+from sar_keras.training.augmentation import draw_augmentation
+from sar_keras.training.checkpoint import Progress, restore_checkpoint, save_checkpoint
+from sar_keras.training.optimizers import build_optimizer, learning_rates
+from sar_keras.training.sampling import draw_epoch, steps_per_epoch
+from sar_keras.training.trainer import Trainer
+
+History = list[dict[str, float]]
+
+
+@dataclass(frozen=True)
+class Examples:
+    images: np.ndarray
+    targets: np.ndarray
+
+
+def fit(
+    classifier: keras.Model,
+    recipe: Recipe,
+    training: Examples,
+    validation: Examples,
+    checkpoint: Path,
+    on_history: Callable[[History], None] = lambda _: None,
+) -> Progress:
+    """Leaves `classifier` with the kept epoch's weights. Goes on from `checkpoint` if that exists."""
+    network = classifier.get_layer("network")
+    steps = steps_per_epoch(len(training.targets), recipe.batch_size)
+    rates = learning_rates(recipe, steps * recipe.epochs)
+    trainer = Trainer(network, LOSSES[recipe.loss](recipe))
+    # XLA has no kernel for the image transform, and is slower on a CPU.
+    trainer.compile(build_optimizer(recipe, rates), jit_compile=False)
+    trainer.optimizer.build(trainer.trainable_variables)
+    # Unlike `weights`, `variables` includes Dropout's seed state.
+    state = network.variables + trainer.optimizer.variables
+    progress = restore_checkpoint(checkpoint, state) if checkpoint.exists() else Progress()
+
+    done = len(progress.history)
+    with progress_bar(None, "Training", "step", total=steps * recipe.epochs, initial=steps * done) as bar:
+        while not _has_ended(progress, recipe):
+            epoch, started = len(progress.history), time.perf_counter()
+            figures = _train_epoch(trainer, recipe, training, epoch, bar.update)
+            for name, rate in rates.items():
+                figures[f"learning_rate_{name}"] = float(rate((epoch + 1) * steps - 1) if callable(rate) else rate)
+            # An epoch's last step can ruin the weights while its loss is still finite.
+            watched = validation.images if len(validation.targets) else training.images[:2]
+            probabilities = run_classifier(classifier, watched)["probabilities"]
+            _require_finite(float(probabilities.sum()), epoch)
+            if len(validation.targets):
+                figures |= validation_scores(validation.targets, probabilities)
+            progress.history.append(figures | {"seconds": time.perf_counter() - started})
+            if _is_new_best(progress, recipe):
+                progress.best_epoch, progress.best_weights = epoch + 1, network.get_weights()
+            save_checkpoint(checkpoint, state, progress)
+            on_history(progress.history)
+            say(_describe(figures, epoch + 1, recipe.epochs))
+    if progress.best_weights:
+        network.set_weights(progress.best_weights)
+    return progress
+
+
+def _train_epoch(
+    trainer: Trainer, recipe: Recipe, training: Examples, epoch: int, on_step: Callable[[], object]
+) -> dict[str, float]:
+    trainer.reset_metrics()
+    batches = draw_epoch(training.targets, recipe, epoch)
+    for step, chosen in enumerate(batches, epoch * len(batches)):
+        batch = {"images": training.images[chosen]} | draw_augmentation(recipe, step)
+        means = trainer.train_on_batch(batch, training.targets[chosen].astype(np.int32), return_dict=True)
+        _require_finite(float(means["loss"]), epoch)
+        on_step()
+    return {name: float(mean) for name, mean in means.items()}
+
+
+def _require_finite(value: float, epoch: int) -> None:
+    if not math.isfinite(value):
+        raise InputError(
+            f"the loss is not finite in epoch {epoch + 1}; lower --learning_rate and use a new --run_dir"
+        )
+
+
+def _is_new_best(progress: Progress, recipe: Recipe) -> bool:
+    if recipe.keep == "last" or "validation_loss" not in progress.history[-1]:
+        return False
+
+    def merit(figures: dict[str, float]) -> tuple[float, float]:
+        accuracy = figures["validation_accuracy"] if recipe.keep == "best_accuracy" else 0.0
+        return accuracy, -figures["validation_loss"]
+
+    return not progress.best_epoch or merit(progress.history[-1]) > merit(progress.history[progress.best_epoch - 1])
+
+
+def _has_ended(progress: Progress, recipe: Recipe) -> bool:
+    done = len(progress.history)
+    out_of_patience = recipe.patience and progress.best_epoch and done - progress.best_epoch >= recipe.patience
+    return done >= recipe.epochs or bool(out_of_patience)
+
+
+def _describe(figures: dict[str, float], epoch: int, epochs: int) -> str:
+    line = f"Epoch {epoch}/{epochs}: loss {figures['loss']:.3f}, accuracy {figures['accuracy']:.1%}"
+    if "validation_loss" in figures:
+        line += f"; validation loss {figures['validation_loss']:.3f}, accuracy {figures['validation_accuracy']:.1%}"
+    return line
