@@ -8,13 +8,20 @@ from tqdm import tqdm
 
 
 def say(message: str) -> None:
-    tqdm.write(message)
-    sys.stdout.flush()
+    if sys.stderr.isatty():
+        tqdm.write(message)
+    else:
+        print(message, flush=True)
 
 
 def progress(items: Iterable[Any] | None, description: str, unit: str = "chip", **options: Any) -> tqdm:
-    """A bar with time left. It redraws rarely in a log file, where every redraw is kept."""
-    interval = 0.2 if sys.stderr.isatty() else 15
-    return tqdm(
-        items, description, unit=unit, mininterval=interval, maxinterval=60, leave=False, **options
-    )
+    """A bar with time left. In a log file, which keeps every redraw, it is drawn rarely, a line each time."""
+    if not sys.stderr.isatty():
+        options |= {"delay": 5, "mininterval": 10, "maxinterval": 60, "file": _LineWriter()}
+    return tqdm(items, description, unit=unit, leave=False, **options)
+
+
+class _LineWriter:
+    def write(self, drawing: str) -> None:
+        if drawing.strip():
+            print(drawing.strip(), file=sys.stderr, flush=True)

@@ -40,9 +40,10 @@ def _block(features: Any, filters: int, stride: int, name: str, recipe: Recipe) 
 
 def _convolve(features: Any, filters: int, size: int, stride: int, name: str) -> Any:
     # At stride 2 Keras's "same" pads one side more, and the weights were trained with both alike.
-    if stride != 1 and size != 1:
+    # On a map smaller than the kernel, "same" also sends oneDNN down a path a hundred times slower.
+    padding = "same" if stride == 1 and features.shape[1] >= size else "valid"
+    if padding == "valid" and size != 1:
         features = layers.ZeroPadding2D(size // 2)(features)
-    padding = "same" if stride == 1 else "valid"
     return layers.Conv2D(
         filters, size, stride, padding, use_bias=False, kernel_initializer="he_normal", name=name
     )(features)

@@ -78,14 +78,15 @@ def fit(
 def _train_epoch(
     trainer: Trainer, recipe: Recipe, training: Examples, epoch: int, on_step: Callable[[], object]
 ) -> dict[str, float]:
-    trainer.reset_metrics()
+    steps = []
     batches = draw_epoch(training.targets, recipe, epoch)
     for step, chosen in enumerate(batches, epoch * len(batches)):
         batch = {"images": training.images[chosen]} | draw_augmentation(recipe, step)
-        means = trainer.train_on_batch(batch, training.targets[chosen].astype(np.int32), return_dict=True)
-        _require_finite(float(means["loss"]), epoch)
+        trainer.reset_metrics()
+        steps.append(trainer.train_on_batch(batch, training.targets[chosen].astype(np.int32), return_dict=True))
+        _require_finite(float(steps[-1]["loss"]), epoch)
         on_step()
-    return {name: float(mean) for name, mean in means.items()}
+    return {name: float(np.mean([figures[name] for figures in steps])) for name in steps[0]}
 
 
 def _require_finite(value: float, epoch: int) -> None:

@@ -8,7 +8,7 @@ from sar_keras.training.augmentation import augment
 
 
 class Trainer(keras.Model):
-    """One training step: augment, run the network, sum the loss terms. Its metrics are epoch means."""
+    """One training step: augment, run the network, sum the loss terms. Its metrics are the step's figures."""
 
     def __init__(self, network: keras.Model, terms: list[Term]) -> None:
         super().__init__()
