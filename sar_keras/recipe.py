@@ -43,6 +43,13 @@ class ReadOptions(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
+class SuppressOptions(ReadOptions):
+    method: Literal["hull", "maxmedian", "radon"] = setting(
+        "hull", "hull is ours; maxmedian is paper 1's, and radon its baseline."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
 class DataOptions(ReadOptions):
     """Which chips of a dataset are used, and under which labels."""
 

@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import shutil
+import threading
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -23,7 +24,7 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 def written_whole(path: Path) -> Iterator[Path]:
     """Yields a scratch path for a file or folder, which takes `path`'s place once it is complete."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f"{PARTIAL_PREFIX}{os.getpid()}{path.suffix}")
+    scratch = path.with_name(f"{PARTIAL_PREFIX}{os.getpid()}-{threading.get_native_id()}{path.suffix}")
     try:
         yield scratch
         for part in [scratch, *scratch.rglob("*")]:

@@ -30,7 +30,9 @@ class Audit:
         if self.copies:
             found.append(f"{len(self.copies)} set(s) of copies; a split keeps each on one side.")
         if self.overlapping_crops:
-            found.append(f"{len(self.overlapping_crops)} set(s) of overlapping crops; each stays on one side.")
+            found.append(
+                f"{len(self.overlapping_crops)} set(s) of overlapping crops; each stays on one side."
+            )
         if self.label_conflicts:
             found.append(f"{len(self.label_conflicts)} ship(s) under two labels; correct or remove them.")
         if self.shortcut and self.shortcut.found:

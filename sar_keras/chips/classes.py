@@ -45,7 +45,9 @@ def _tidy(label: str) -> str:
 
 def _require_known(named: set[str], present: set[str], flag: str) -> None:
     if unknown := sorted(named - present):
-        raise InputError(f"--{flag} names {name_some(unknown)}; the classes are {name_some(sorted(present), 40)}")
+        raise InputError(
+            f"--{flag} names {name_some(unknown)}; the classes are {name_some(sorted(present), 40)}"
+        )
 
 
 def _refuse_case_twins(labels: set[str]) -> None:

@@ -66,7 +66,7 @@ def _decode_tiff(path: Path) -> Raster:
         series = main_image(tiff)
         _check_shape(path, series.shape)
         page = series.keyframe
-        pixels = _bands_last(series.asarray())
+        pixels = bands_last(series.asarray())
         nodata = geotiff.nodata_of(page.tags)
         is_colour = page.photometric in (tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.YCBCR)
         if page.photometric == tifffile.PHOTOMETRIC.PALETTE and page.colormap is not None:
@@ -87,7 +87,7 @@ def _decode_array(path: Path) -> Raster:
     if mapped.dtype.kind not in "buifc":
         raise ChipError(path, f"holds {mapped.dtype} values; save an array of numbers")
     _check_shape(path, mapped.shape)
-    return Raster(_bands_last(np.array(mapped)), "NPY")
+    return Raster(bands_last(np.array(mapped)), "NPY")
 
 
 def _decode_picture(path: Path) -> Raster:
@@ -113,6 +113,6 @@ def _check_shape(path: Path, shape: tuple[int, ...]) -> None:
         raise ChipError(path, f"has shape {shape}; a chip needs {SMALLEST_SIDE} pixels a side or more")
 
 
-def _bands_last(pixels: np.ndarray) -> np.ndarray:
+def bands_last(pixels: np.ndarray) -> np.ndarray:
     pixels = pixels.squeeze()
     return pixels[..., None] if pixels.ndim == 2 else np.moveaxis(pixels, np.argmin(pixels.shape), -1)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from sar_keras.chips.centring import centre_weighted_peak
+
 LANDMARKS = 48
 REACH = 8  # a landmark describes the pixels this near to it
 BITS = 256
@@ -32,7 +34,7 @@ def fingerprint(amplitudes: np.ndarray) -> Fingerprint:
     textured = np.flatnonzero(bits.mean(axis=1) > 0.3)[:LANDMARKS]
     return Fingerprint(
         _digest(relative),
-        np.array([*_ship_position(root), min(root.shape)], np.int32),
+        np.array([*centre_weighted_peak(cv2.blur(relative, (7, 7))), min(root.shape)], np.int32),
         positions[textured].astype(np.int32),
         np.packbits(bits[textured], axis=1),
     )
@@ -50,11 +52,3 @@ def _peaks(smooth: np.ndarray) -> np.ndarray:
     """The brightest local maxima: the ship's own scatterers come first."""
     positions = np.argwhere((smooth == cv2.dilate(smooth, np.ones((5, 5), np.uint8))) & (smooth > 0))
     return positions[np.argsort(-smooth[positions[:, 0], positions[:, 1]], kind="stable")[: 4 * LANDMARKS]]
-
-
-def _ship_position(root: np.ndarray) -> tuple[int, int]:
-    """The bright spot that the chip is about: a brighter one near the edge is another ship's."""
-    rows, columns = (np.exp(-0.5 * (np.linspace(-0.5, 0.5, side) / 0.25) ** 2) for side in root.shape)
-    weighted = cv2.blur(root * root, (7, 7)) * np.outer(rows, columns).astype(np.float32)
-    row, column = divmod(int(weighted.argmax()), root.shape[1])
-    return row, column

@@ -22,6 +22,7 @@ LARGEST_DB = 200
 @dataclass(frozen=True)
 class Chip:
     amplitudes: np.ndarray  # float32, (height, width), 0 where there is no data
+    no_data: np.ndarray
     spacing: Spacing | None
     raster: Raster
 
@@ -29,19 +30,19 @@ class Chip:
 def read_chip(path: Path | str, **options: Any) -> np.ndarray:
     """Returns a 2-D float32 amplitude array. `options` are the fields of `ReadOptions`."""
     reading = ReadOptions(**options)
-    return _amplitudes(decode(Path(path)), ChipRecord(Path(path)), reading)
+    return _amplitudes(decode(Path(path)), ChipRecord(Path(path)), reading)[0]
 
 
 def load_chip(record: ChipRecord, options: ReadOptions) -> Chip:
     """As `read_chip`, with what the layout knows, and refusing a chip that cannot show a ship."""
     raster = decode(record.path)
-    amplitudes = _amplitudes(raster, record, options)
+    amplitudes, no_data = _amplitudes(raster, record, options)
     if amplitudes.min() == amplitudes.max():
         raise ChipError(record.path, "is blank: every pixel is the same or no-data; replace or remove it")
-    return Chip(amplitudes, raster.spacing or record.spacing or options.stated_spacing, raster)
+    return Chip(amplitudes, no_data, raster.spacing or record.spacing or options.stated_spacing, raster)
 
 
-def _amplitudes(raster: Raster, record: ChipRecord, options: ReadOptions) -> np.ndarray:
+def _amplitudes(raster: Raster, record: ChipRecord, options: ReadOptions) -> tuple[np.ndarray, np.ndarray]:
     stored = _choose_bands(raster, record, options)
     with np.errstate(over="ignore", invalid="ignore"):
         valid = np.isfinite(stored).all(axis=-1)
@@ -58,7 +59,8 @@ def _amplitudes(raster: Raster, record: ChipRecord, options: ReadOptions) -> np.
             real = (stored @ LUMINANCE if stored.shape[-1] == 3 else stored[..., 0]).astype(np.float32)
             real[~(valid & (real > FILL_BELOW) & (real < FILL_ABOVE))] = np.nan
             values = _to_amplitude(real, "amplitude" if record.bands else options.input_scale, record.path)
-        return np.where(valid & (values < FILL_ABOVE), values, 0).astype(np.float32, copy=False)
+        valid &= values < FILL_ABOVE
+        return np.where(valid, values, 0).astype(np.float32, copy=False), ~valid
 
 
 def _choose_bands(raster: Raster, record: ChipRecord, options: ReadOptions) -> np.ndarray:

@@ -72,4 +72,6 @@ def run_shortcut_test(features: np.ndarray, labels: list[str], groups: np.ndarra
     balanced = float(np.mean(np.bincount(truth, right) / sizes))
     spread_by_chance = np.sqrt(chance * (1 - chance) * np.sum(1 / sizes)) / len(classes)
     needed = max(TELLING_SHARE * (1 - chance), stats.norm.isf(SIGNIFICANCE / 10) * spread_by_chance)
-    return ShortcutTest(bool(given_away) or bool(balanced - chance >= needed), balanced, chance, auc, given_away)
+    return ShortcutTest(
+        bool(given_away) or bool(balanced - chance >= needed), balanced, chance, auc, given_away
+    )

@@ -30,7 +30,10 @@ def simulate_chip(label: str, random: np.random.Generator, side: int = 128) -> S
     half_length, half_beam = random.uniform(*lengths) * side / 2, beam * side / 2
     heading = random.uniform(0, 2 * np.pi)
     centre = (side - 1) / 2 + random.uniform(-0.03, 0.03, 2) * side
-    forward, abeam = np.array([np.sin(heading), np.cos(heading)]), np.array([np.cos(heading), -np.sin(heading)])
+    forward, abeam = (
+        np.array([np.sin(heading), np.cos(heading)]),
+        np.array([np.cos(heading), -np.sin(heading)]),
+    )
 
     offsets = np.moveaxis(np.indices((side, side)), 0, -1) - centre
     along, across = offsets @ forward / half_length, offsets @ abeam / half_beam
@@ -41,7 +44,7 @@ def simulate_chip(label: str, random: np.random.Generator, side: int = 128) -> S
     for station in stations:
         row, column = centre + station * half_length * forward + random.uniform(-0.3, 0.3) * half_beam * abeam
         # A point's response is a sinc each way: the cross. A phase error smears it in azimuth: the trail.
-        response = np.outer(_response(side, row, random.uniform(0, 3)), _response(side, column, 0))
+        response = np.outer(_response(side, row, random.uniform(0, 10)), _response(side, column, 0))
         ship += random.uniform(8, 25) * np.exp(2j * np.pi * random.random()) * response
     sea = _band_limited(SEA_AMPLITUDE * random.uniform(0.7, 1.4) * _speckle(random, side))
     return SimulatedChip(np.abs(ship + sea).astype(np.float32), hull, np.abs(ship).astype(np.float32))

@@ -116,7 +116,9 @@ def _require_enough(
     survey: Survey, classes: list[str], targets: np.ndarray, groups: np.ndarray, parts: np.ndarray, least: int
 ) -> None:
     in_training = parts == "train"
-    separate = Counter(target for target, _ in set(zip(targets[in_training], groups[in_training], strict=True)))
+    separate = Counter(
+        target for target, _ in set(zip(targets[in_training], groups[in_training], strict=True))
+    )
     sizes = np.bincount(targets)
     small = [index for index in range(len(classes)) if separate[index] < least or sizes[index] < 2]
     if small:

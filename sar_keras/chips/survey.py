@@ -58,7 +58,9 @@ class Survey:
         if self.unreadable and not (skip_unreadable and self.chips):
             first, *others = self.unreadable.values()
             more = f"{len(others)} more file(s) fail too; " if others else ""
-            raise InputError(f"{first} ({more}--skip_unreadable goes on without)" if self.chips else str(first))
+            raise InputError(
+                f"{first} ({more}--skip_unreadable goes on without)" if self.chips else str(first)
+            )
 
 
 def survey_dataset(data_dir: Path, options: DataOptions, allow_absent_classes: bool = False) -> Survey:

@@ -51,7 +51,9 @@ def validation_scores(targets: np.ndarray, probabilities: np.ndarray) -> dict[st
     return {
         "validation_loss": float(-np.log(np.maximum(of_truth, 1e-12)).mean()),
         "validation_accuracy": float(right.mean()),
-        "validation_balanced_accuracy": float(np.mean([right[targets == k].mean() for k in np.unique(targets)])),
+        "validation_balanced_accuracy": float(
+            np.mean([right[targets == k].mean() for k in np.unique(targets)])
+        ),
     }
 
 

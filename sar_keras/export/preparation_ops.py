@@ -19,7 +19,9 @@ def prepare_chips(chips: tf.Tensor, spec: PreparationSpec) -> tf.Tensor:
     with tf.control_dependencies([has_signal]):
         chips = tf.identity(chips)
     if spec.suppression == "maxmedian":
-        masks = tf.map_fn(maxmedian_mask, chips[..., 0], fn_output_signature=tf.TensorSpec([None, None], tf.bool))
+        masks = tf.map_fn(
+            maxmedian_mask, chips[..., 0], fn_output_signature=tf.TensorSpec([None, None], tf.bool)
+        )
         chips = tf.where(masks[..., None], chips, 0.0)
     window = tf.image.resize_with_crop_or_pad(chips, *spec.window)
     images = tf.image.resize(window, [spec.image_size] * 2, "bilinear", antialias=True)

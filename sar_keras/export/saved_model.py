@@ -13,13 +13,17 @@ def takes_raw_chips(spec: PreparationSpec) -> bool:
     return spec.suppression in PORTED_SUPPRESSIONS
 
 
-def export_saved_model(classifier: keras.Model, classes: list[str], spec: PreparationSpec, path: Path) -> None:
+def export_saved_model(
+    classifier: keras.Model, classes: list[str], spec: PreparationSpec, path: Path
+) -> None:
     """`prepared` is always there; `serving_default` only where it can read raw chips rightly."""
 
     @tf.function(input_signature=[tf.TensorSpec([None, spec.image_size, spec.image_size, 1], name="images")])
     def prepared(images: tf.Tensor) -> dict[str, tf.Tensor]:
         outputs = classifier(images, training=False)
-        return outputs | {"label": tf.gather(tf.constant(classes), tf.argmax(outputs["probabilities"], axis=1))}
+        return outputs | {
+            "label": tf.gather(tf.constant(classes), tf.argmax(outputs["probabilities"], axis=1))
+        }
 
     @tf.function(input_signature=[tf.TensorSpec([None, None, None, 1], name="chips")], autograph=False)
     def serving_default(chips: tf.Tensor) -> dict[str, tf.Tensor]:

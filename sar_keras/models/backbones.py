@@ -46,7 +46,9 @@ def _application(constructor: Callable[..., keras.Model]) -> Callable[[Recipe, s
 
 
 BACKBONES = {
-    "resnet18": Backbone(lambda recipe, _: build_resnet18(recipe), None, load_resnet18, "timm/resnet18.tv_in1k"),
+    "resnet18": Backbone(
+        lambda recipe, _: build_resnet18(recipe), None, load_resnet18, "timm/resnet18.tv_in1k"
+    ),
     "vgg16": Backbone(_application(keras.applications.VGG16), BGR_MINUS_MEAN, load_vgg, "timm/vgg16.tv_in1k"),
     "vgg19": Backbone(_application(keras.applications.VGG19), BGR_MINUS_MEAN, load_vgg),
     "inception_v3": Backbone(_application(keras.applications.InceptionV3), PLUS_MINUS_ONE),

@@ -36,7 +36,9 @@ def build_backbone(recipe: Recipe, pretrained: bool) -> keras.Model:
         if backbone.load_torch and file and not in_keras_form:
             backbone.load_torch(model, file)
     except Exception as error:  # Keras reports a failed download as a bare Exception
-        hub = f"try --weights={backbone.hub_name}, " if backbone.hub_name not in (None, recipe.weights) else ""
+        hub = (
+            f"try --weights={backbone.hub_name}, " if backbone.hub_name not in (None, recipe.weights) else ""
+        )
         cause = f"it has no tensor {error}" if isinstance(error, KeyError) else first_line(error)
         raise InputError(
             f"cannot load --weights={recipe.weights} into {recipe.backbone} ({cause}); {hub}{WAYS_FORWARD}"

@@ -28,7 +28,9 @@ def build_resnet18(recipe: Recipe) -> keras.Model:
 
 
 def _block(features: Any, filters: int, stride: int, name: str, recipe: Recipe) -> Any:
-    branch = layers.ReLU()(_normalise(_convolve(features, filters, 3, stride, f"{name}_conv1"), f"{name}_bn1"))
+    branch = layers.ReLU()(
+        _normalise(_convolve(features, filters, 3, stride, f"{name}_conv1"), f"{name}_bn1")
+    )
     branch = _convolve(branch, filters, 3, 1, f"{name}_conv2")
     if recipe.simam:
         branch = SimAM(recipe.simam_lambda, name=f"{name}_simam")(branch)

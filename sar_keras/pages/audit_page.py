@@ -36,7 +36,9 @@ def audit_pictures(audit: Audit, options: ReadOptions) -> dict[str, Any]:
 
     def pictured(members: list[int]) -> list[dict[str, Any]]:
         records = [audit.survey.chips[index].record for index in members[:MOST_IN_A_SET]]
-        return [{"record": one, "picture": chip_picture(load_chip(one, options).amplitudes)} for one in records]
+        return [
+            {"record": one, "picture": chip_picture(load_chip(one, options).amplitudes)} for one in records
+        ]
 
     kinds = {
         "One ship under two labels": audit.label_conflicts,

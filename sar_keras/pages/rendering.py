@@ -24,7 +24,9 @@ def write_page(path: Path, template: str, **content: Any) -> None:
 
 def picture(pixels: np.ndarray, largest_side: int | None = None) -> str:
     """A data URI of bytes, or of floats in 0..1."""
-    image = Image.fromarray(pixels if pixels.dtype == np.uint8 else (pixels.clip(0, 1) * 255).astype(np.uint8))
+    image = Image.fromarray(
+        pixels if pixels.dtype == np.uint8 else (pixels.clip(0, 1) * 255).astype(np.uint8)
+    )
     if largest_side:
         image.thumbnail((largest_side, largest_side))
     encoded = io.BytesIO()

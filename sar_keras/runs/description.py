@@ -32,4 +32,6 @@ class RunDescription:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         spec = PreparationSpec.from_json(stored["preparation"])
-        return cls(Recipe(**stored["recipe"]), stored["classes"], stored["largest_class"], spec, stored["chips"])
+        return cls(
+            Recipe(**stored["recipe"]), stored["classes"], stored["largest_class"], spec, stored["chips"]
+        )

@@ -19,7 +19,9 @@ from sar_keras.runs.trained_model import load_model, read_finished
 from sar_keras.storage import write_json
 
 
-def evaluate(run_dir: Path | str, data_dir: Path | str, output_dir: Path | str, **options: Any) -> dict[str, Any]:
+def evaluate(
+    run_dir: Path | str, data_dir: Path | str, output_dir: Path | str, **options: Any
+) -> dict[str, Any]:
     """Writes metrics.json, predictions.csv and report.html, and returns the first.
 
     `options` overrides the `DataOptions` that the run was trained with.
@@ -35,7 +37,9 @@ def evaluate(run_dir: Path | str, data_dir: Path | str, output_dir: Path | str, 
     seen = find_seen(RunFolder(run_dir).seen_chips, survey) & known
     records = [chip.record for chip, counts in zip(survey.chips, known & ~seen, strict=True) if counts]
     if not records:
-        raise InputError(f"{data_dir}: the run trained on all {seen.sum()} of these chips or ships; score others")
+        raise InputError(
+            f"{data_dir}: the run trained on all {seen.sum()} of these chips or ships; score others"
+        )
     notes.append(f"Left out {seen.sum()} chip(s) that the run trained or validated on, or of the same ships.")
 
     model = load_model(run_dir)
@@ -67,7 +71,12 @@ def evaluate(run_dir: Path | str, data_dir: Path | str, output_dir: Path | str, 
     write_report(output_dir / "report.html", report)
     write_scored(output_dir / "predictions.csv", run.classes, records, probabilities)
     write_json(output_dir / "metrics.json", metrics)
-    for line in (*report.audit.findings(), *notes, summarise(metrics), f"Report: {output_dir / 'report.html'}"):
+    for line in (
+        *report.audit.findings(),
+        *notes,
+        summarise(metrics),
+        f"Report: {output_dir / 'report.html'}",
+    ):
         say(line)
     return metrics
 

@@ -69,7 +69,9 @@ class RunFolder:
                 if stored[name] != value
             ]
             if changes:
-                raise InputError(f"{self.path}: holds a run with other flags ({name_some(changes)}); {ANOTHER_FOLDER}")
+                raise InputError(
+                    f"{self.path}: holds a run with other flags ({name_some(changes)}); {ANOTHER_FOLDER}"
+                )
         elif self.path.exists() and (
             self.path.is_file() or any(not child.name.startswith(".") for child in self.path.iterdir())
         ):
@@ -78,7 +80,9 @@ class RunFolder:
     def refuse_other_data(self, chips: list[dict[str, Any]]) -> None:
         if not self.is_started:
             return
-        before, now = ({chip["path"]: chip for chip in side} for side in (self.read_description().chips, chips))
+        before, now = (
+            {chip["path"]: chip for chip in side} for side in (self.read_description().chips, chips)
+        )
         changes = [f"{name} is gone" for name in before if name not in now]
         changes += [f"{name} is new" for name in now if name not in before]
         # Any change moves other chips' groups and sides, so those are named only when nothing else differs.
@@ -86,7 +90,9 @@ class RunFolder:
             what = "other pixels" if key == "checksum" else f"another {key}"
             changes = changes or [f"{name} has {what}" for name in now if before[name][key] != now[name][key]]
         if changes:
-            raise InputError(f"{self.path}: holds a run on other data ({name_some(changes, 3)}); {ANOTHER_FOLDER}")
+            raise InputError(
+                f"{self.path}: holds a run on other data ({name_some(changes, 3)}); {ANOTHER_FOLDER}"
+            )
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -97,7 +103,9 @@ class RunFolder:
         try:
             lock.acquire(blocking=False)
         except filelock.Timeout:
-            raise InputError(f"{self.path}: is in use by another process; wait for it, or {ANOTHER_FOLDER}") from None
+            raise InputError(
+                f"{self.path}: is in use by another process; wait for it, or {ANOTHER_FOLDER}"
+            ) from None
         try:
             for leftover in self.path.glob(f"{PARTIAL_PREFIX}*"):
                 remove(leftover)
@@ -114,4 +122,6 @@ class RunFolder:
 
 def refuse_run_folder(output_dir: Path) -> None:
     if RunFolder(output_dir).is_started:
-        raise InputError(f"{output_dir}: is a run, whose files would be overwritten; choose another --output_dir")
+        raise InputError(
+            f"{output_dir}: is a run, whose files would be overwritten; choose another --output_dir"
+        )

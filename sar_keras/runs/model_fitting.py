@@ -33,7 +33,9 @@ MOST_PROJECTED = 1000
 
 def new_classifier(run: RunDescription, pretrained: bool) -> keras.Model:
     keras.utils.set_random_seed(run.recipe.seed)
-    return build_classifier(build_network(run.recipe, len(run.classes), pretrained), run.recipe.flip_averaging)
+    return build_classifier(
+        build_network(run.recipe, len(run.classes), pretrained), run.recipe.flip_averaging
+    )
 
 
 def next_epoch(folder: RunFolder) -> int:
@@ -41,7 +43,12 @@ def next_epoch(folder: RunFolder) -> int:
 
 
 def fit_and_finish(
-    classifier: keras.Model, folder: RunFolder, run: RunDescription, audit: Audit, split: Split, notes: list[str]
+    classifier: keras.Model,
+    folder: RunFolder,
+    run: RunDescription,
+    audit: Audit,
+    split: Split,
+    notes: list[str],
 ) -> None:
     def records(part: str) -> list[ChipRecord]:
         return [audit.survey.chips[index].record for index in split.indices(part)]
@@ -52,7 +59,9 @@ def fit_and_finish(
     with _plain_errors(folder.path), closing(TensorBoardLog(folder.tensorboard, run.recipe)) as log:
         training = examples("train")
         log.write_inputs(training.images)
-        progress = fit(classifier, run.recipe, training, examples("validation"), folder.checkpoint, log.write_history)
+        progress = fit(
+            classifier, run.recipe, training, examples("validation"), folder.checkpoint, log.write_history
+        )
         log.write_history(progress.history)
 
         test = examples("test")
@@ -101,7 +110,9 @@ def _describe_training(classifier: keras.Model, run: RunDescription, progress: P
         "epochs": len(progress.history),
         "kept_epoch": progress.best_epoch or len(progress.history),
         "training_seconds": sum(figures["seconds"] for figures in progress.history),
-        "parameters": sum(int(np.prod(weight.shape)) for weight in network.weights if "moving_" not in weight.name),
+        "parameters": sum(
+            int(np.prod(weight.shape)) for weight in network.weights if "moving_" not in weight.name
+        ),
         "multiply_adds": count_multiply_adds(network),
     }
 
@@ -125,7 +136,11 @@ def _plain_errors(run_dir: Path) -> Iterator[None]:
     try:
         yield
     except tf.errors.OpError as error:
-        for code, text in ((errno.ENOSPC, "No space left"), (errno.EDQUOT, "quota"), (errno.EFBIG, "too large")):
+        for code, text in (
+            (errno.ENOSPC, "No space left"),
+            (errno.EDQUOT, "quota"),
+            (errno.EFBIG, "too large"),
+        ):
             if text in error.message:
                 raise OSError(code, "the disk is full", str(run_dir)) from error
         if isinstance(error, tf.errors.ResourceExhaustedError):

@@ -24,6 +24,8 @@ def write_predictions(
     write_csv(path, header, ([name, *cells(probabilities), last] for name, probabilities, last in rows))
 
 
-def write_scored(path: Path, classes: list[str], records: list[ChipRecord], probabilities: np.ndarray) -> None:
+def write_scored(
+    path: Path, classes: list[str], records: list[ChipRecord], probabilities: np.ndarray
+) -> None:
     rows = ((record.name, row, record.label) for record, row in zip(records, probabilities, strict=True))
     write_predictions(path, classes, "true_label", rows)

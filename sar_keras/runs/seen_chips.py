@@ -28,7 +28,9 @@ def save_seen_chips(path: Path, chips: Sequence[SurveyedChip]) -> None:
 def find_seen(path: Path, survey: Survey) -> np.ndarray:
     """A mask of the survey's chips that share pixels, a vessel or a group with one that the run saw."""
     with opened_arrays(path, "restore it") as stored:
-        positions, patterns = (np.split(stored[name], stored["ends"][:-1]) for name in ("positions", "patterns"))
+        positions, patterns = (
+            np.split(stored[name], stored["ends"][:-1]) for name in ("positions", "patterns")
+        )
         prints = list(map(Fingerprint, stored["digests"].tolist(), stored["ships"], positions, patterns))
         mmsis = set(stored["mmsis"].tolist())
     seen = np.array([not mmsis.isdisjoint(chip.record.mmsis) for chip in survey.chips])

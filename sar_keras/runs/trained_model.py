@@ -63,7 +63,12 @@ class TrainedModel:
         outputs = run_classifier(self.classifier, np.stack(images))
         classes = self.description.classes
         return [
-            Prediction(classes[row.argmax()], float(row.max()), dict(zip(classes, row.tolist(), strict=True)), embedding)
+            Prediction(
+                classes[row.argmax()],
+                float(row.max()),
+                dict(zip(classes, row.tolist(), strict=True)),
+                embedding,
+            )
             for row, embedding in zip(outputs["probabilities"], outputs["embedding"], strict=True)
         ]
 

@@ -60,10 +60,16 @@ def _train_on(data_dir: Path, folder: RunFolder, recipe: Recipe) -> dict[str, An
     return metrics
 
 
-def _run(folder: RunFolder, recipe: Recipe, survey: Survey, split: Split, chips: list[dict[str, Any]]) -> None:
+def _run(
+    folder: RunFolder, recipe: Recipe, survey: Survey, split: Split, chips: list[dict[str, Any]]
+) -> None:
     audit = audit_survey(survey)
     sizes = ", ".join(f"{len(split.indices(part))} {part}" for part in ("train", "validation", "test"))
-    notes = [f"{len(split.classes)} classes, laid out as {survey.layout}: {sizes}.", *survey.notes, *split.notes]
+    notes = [
+        f"{len(split.classes)} classes, laid out as {survey.layout}: {sizes}.",
+        *survey.notes,
+        *split.notes,
+    ]
     for line in notes + audit.findings():
         say(line)
     if folder.is_started:

@@ -1,1 +1,89 @@
-from sar_keras.sidelobe.maxmedian import maxmedian_outline as hull_outline  # noqa
+"""Our method: find the ship against the sea, strip what is thinner than its beam, and fit a hull to it.
+
+The constants were tuned on the first half of SSDD, as tools/benchmark_suppression.py divides it, and on
+simulated chips of other seeds than it reports. Levels are those of the square-root image.
+"""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from sar_keras.sidelobe.hull_shape import HullShape, fit_shape, shape_of
+from sar_keras.sidelobe.outline import Outline, is_flooded
+from sar_keras.sidelobe.ship_search import MOST_THRESHOLDS, Sighting, sight_ship
+
+SHIP_QUANTILE = 0.8  # of the rough ship: its level
+CAP = 1.1  # of that level; brighter scatterers would be smoothed out past the hull
+EDGE_SHARE = 0.52  # of the way from the sea's level to the ship's
+EVIDENCE_LIMIT = 0.6
+STREAK_SHARE = 0.3  # of the beam: anything thinner is a streak
+# A hull's edge is darker than its deck, so the outline lies a little outside the bright part.
+BEAM_GROWTH, MARGIN = 1.1, 2.0
+# A scatterer this far over the ship's level lights the sea beside the hull, so the outline lies inside.
+GLARE, GLARE_MARGIN = 1.9, -2.0
+
+
+def hull_outline(relative: np.ndarray) -> Outline:
+    root = cv2.sqrt(relative)
+    sighting = sight_ship(root)
+    if sighting is None:
+        return Outline(np.zeros(root.shape, bool))
+    box = _surroundings(sighting.rough)
+    level = float(np.quantile(sighting.smooth[box][sighting.rough[box]], SHIP_QUANTILE))
+    evidence = _evidence(np.minimum(root[box], CAP * level), sighting, box)
+    ship, body, mask = np.zeros((3, *root.shape), bool)
+    ship[box] = (evidence > 0) & sighting.rough[box]
+    if not ship[box].any():
+        return Outline(sighting.rough, adaptations=("no hull fits: bright region kept",))
+    body[box] = _without_streaks(ship[box])
+    shape = fit_shape(evidence, shape_of(body[box]))
+    has_glare = root[box][sighting.rough[box]].max() > GLARE * level
+    mask[box] = _with_margin(shape, has_glare).draw(evidence.shape)
+
+    adaptations = ("threshold raised",) * sighting.was_flooded
+    for _ in range(MOST_THRESHOLDS):
+        if not is_flooded(mask):
+            break
+        shape, adaptations = (
+            replace(shape, length=0.85 * shape.length, beam=0.85 * shape.beam),
+            ("hull shrunk",),
+        )
+        mask[box] = shape.draw(evidence.shape)
+    stages = {
+        "smoothed": sighting.smooth,
+        "above the sea": sighting.rough,
+        "ship": ship,
+        "streaks removed": body,
+    }
+    return Outline(mask, stages, adaptations)
+
+
+def _surroundings(mask: np.ndarray) -> tuple[slice, slice]:
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    reach = max(width, height) // 4 + 8
+    return np.s_[max(0, top - reach) : top + height + reach, max(0, left - reach) : left + width + reach]
+
+
+def _evidence(capped: np.ndarray, sighting: Sighting, box: tuple[slice, slice]) -> np.ndarray:
+    """Positive where a pixel is more like the ship than the sea."""
+    rough = sighting.rough[box]
+    size = np.count_nonzero(rough) ** 0.5
+    smooth = cv2.GaussianBlur(capped, (0, 0), max(0.5, min(size / 10, 1 + size / 50, 4)))
+    contrast = max(float(np.quantile(smooth[rough], SHIP_QUANTILE)) - sighting.sea, 1e-6)
+    return np.clip((smooth - sighting.sea) / (EDGE_SHARE * contrast) - 1, -EVIDENCE_LIMIT, EVIDENCE_LIMIT)
+
+
+def _without_streaks(ship: np.ndarray) -> np.ndarray:
+    """An opening by a disc, through distance transforms so that the disc's size costs nothing."""
+    depth = cv2.distanceTransform(np.pad(ship, 1).view(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
+    radius = STREAK_SHARE * depth.max()
+    return ship & (cv2.distanceTransform((depth <= radius).view(np.uint8), cv2.DIST_L2, 5) <= radius)
+
+
+def _with_margin(shape: HullShape, has_glare: bool) -> HullShape:
+    if not has_glare:
+        return replace(shape, length=shape.length + MARGIN, beam=BEAM_GROWTH * shape.beam + MARGIN)
+    # A ship of a few pixels has none to spare.
+    margin = max(GLARE_MARGIN, 2 - shape.beam / 2)
+    return replace(shape, length=shape.length + 1.5 * margin, beam=shape.beam + margin)

@@ -57,7 +57,9 @@ def fit(
             epoch, started = len(progress.history), time.perf_counter()
             figures = _train_epoch(trainer, recipe, training, epoch, bar.update)
             for name, rate in rates.items():
-                figures[f"learning_rate_{name}"] = float(rate((epoch + 1) * steps - 1) if callable(rate) else rate)
+                figures[f"learning_rate_{name}"] = float(
+                    rate((epoch + 1) * steps - 1) if callable(rate) else rate
+                )
             # An epoch's last step can ruin the weights while its loss is still finite.
             watched = validation.images if len(validation.targets) else training.images[:2]
             probabilities = run_classifier(classifier, watched)["probabilities"]
@@ -82,8 +84,9 @@ def _train_epoch(
     batches = draw_epoch(training.targets, recipe, epoch)
     for step, chosen in enumerate(batches, epoch * len(batches)):
         batch = {"images": training.images[chosen]} | draw_augmentation(recipe, step)
-        trainer.reset_metrics()
-        steps.append(trainer.train_on_batch(batch, training.targets[chosen].astype(np.int32), return_dict=True))
+        steps.append(
+            trainer.train_on_batch(batch, training.targets[chosen].astype(np.int32), return_dict=True)
+        )
         _require_finite(float(steps[-1]["loss"]), epoch)
         on_step()
     return {name: float(np.mean([figures[name] for figures in steps])) for name in steps[0]}
@@ -104,12 +107,16 @@ def _is_new_best(progress: Progress, recipe: Recipe) -> bool:
         accuracy = figures["validation_accuracy"] if recipe.keep == "best_accuracy" else 0.0
         return accuracy, -figures["validation_loss"]
 
-    return not progress.best_epoch or merit(progress.history[-1]) > merit(progress.history[progress.best_epoch - 1])
+    return not progress.best_epoch or merit(progress.history[-1]) > merit(
+        progress.history[progress.best_epoch - 1]
+    )
 
 
 def _has_ended(progress: Progress, recipe: Recipe) -> bool:
     done = len(progress.history)
-    out_of_patience = recipe.patience and progress.best_epoch and done - progress.best_epoch >= recipe.patience
+    out_of_patience = (
+        recipe.patience and progress.best_epoch and done - progress.best_epoch >= recipe.patience
+    )
     return done >= recipe.epochs or bool(out_of_patience)
 
 

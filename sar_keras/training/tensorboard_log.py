@@ -56,7 +56,9 @@ class TensorBoardLog:
                 tf.summary.scalar(f"test/{name}", metrics[name])
 
     def write_embeddings(self, embeddings: np.ndarray, images: np.ndarray, records: list[ChipRecord]) -> None:
-        write_text(self.folder / "embeddings.tsv", "".join("\t".join(map(str, row)) + "\n" for row in embeddings))
+        write_text(
+            self.folder / "embeddings.tsv", "".join("\t".join(map(str, row)) + "\n" for row in embeddings)
+        )
         rows = [("label", "path"), *((record.label, " ".join(record.name.split())) for record in records)]
         write_text(self.folder / "metadata.tsv", "".join("\t".join(row) + "\n" for row in rows))
         across = math.ceil(math.sqrt(len(images)))
@@ -69,7 +71,9 @@ class TensorBoardLog:
 
         config = projector.ProjectorConfig()
         # Relative paths, so that the run folder can be moved.
-        entry = config.embeddings.add(tensor_name="ships", tensor_path="embeddings.tsv", metadata_path="metadata.tsv")
+        entry = config.embeddings.add(
+            tensor_name="ships", tensor_path="embeddings.tsv", metadata_path="metadata.tsv"
+        )
         entry.sprite.image_path = "sprite.png"
         entry.sprite.single_image_dim.extend([SPRITE_SIDE] * 2)
         projector.visualize_embeddings(str(self.folder), config)

@@ -22,7 +22,12 @@ class Trainer(keras.Model):
         return self.network(augment(batch), training=training)
 
     def compute_loss(
-        self, x: Any = None, y: Any = None, y_pred: Any = None, sample_weight: Any = None, training: bool = True
+        self,
+        x: Any = None,
+        y: Any = None,
+        y_pred: Any = None,
+        sample_weight: Any = None,
+        training: bool = True,
     ) -> Any:
         total = 0.0
         for term, mean in zip(self.terms, self.term_means, strict=True):

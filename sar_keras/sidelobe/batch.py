@@ -1,0 +1,125 @@
+"""Suppresses a file or a tree of files."""
+
+import shutil
+from dataclasses import astuple, dataclass
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from sar_keras.chips.layouts import list_inputs
+from sar_keras.chips.reading import load_chip
+from sar_keras.chips.records import ChipRecord
+from sar_keras.chips.writing import write_masked
+from sar_keras.console import progress, say
+from sar_keras.errors import ChipError, InputError
+from sar_keras.pages import chip_picture, picture, write_page
+from sar_keras.pages.rendering import THUMBNAIL_SIDE
+from sar_keras.parallel import map_in_threads
+from sar_keras.recipe import SuppressOptions
+from sar_keras.sidelobe.methods import suppress
+from sar_keras.sidelobe.quality import Quality, measure_quality
+from sar_keras.storage import write_csv, written_whole
+
+WORST_SHOWN, OTHERS_SHOWN = 30, 20
+
+
+@dataclass(frozen=True)
+class ChipResult:
+    record: ChipRecord
+    quality: Quality
+    kept_share: float
+    adaptations: str
+
+
+def suppress_files(source: Path | str, output_dir: Path | str, **options: Any) -> list[str]:
+    """Writes suppressed/, masks/, quality.csv and gallery.html. Returns a line for each file that failed.
+
+    `options` are the fields of `SuppressOptions`.
+    """
+    settings, source, output_dir = SuppressOptions(**options), Path(source), Path(output_dir)
+    records = list_inputs(source, settings)
+    _refuse_overlap(source, records, output_dir)
+    work = map_in_threads(lambda record: _suppress_file(record, settings, output_dir), records)
+    outcomes = list(progress(work, "Suppressing", total=len(records)))
+    if source.is_dir():
+        _copy_tables(source, records, output_dir / "suppressed")
+
+    write_csv(
+        output_dir / "quality.csv",
+        ["path", "UR", "DR", "C", "kept_share", "adapted", "error"],
+        ([record.name, *_cells(outcome)] for record, outcome in zip(records, outcomes, strict=True)),
+    )
+    results = [outcome for outcome in outcomes if isinstance(outcome, ChipResult)]
+    _write_gallery(output_dir / "gallery.html", results, settings)
+    adapted = sum(bool(result.adaptations) for result in results)
+    say(
+        f"Suppressed {len(results)} of {len(records)} chip(s) by {settings.method}; {adapted} needed adapting."
+    )
+    say(f"Gallery: {output_dir / 'gallery.html'}")
+    return [str(outcome) for outcome in outcomes if isinstance(outcome, ChipError)]
+
+
+def _refuse_overlap(source: Path, records: list[ChipRecord], output_dir: Path) -> None:
+    written = [(output_dir / name).resolve() for name in ("suppressed", "masks")]
+    inputs = {record.path.resolve() for record in records}
+    # Links in the output folder could lead back to the input too.
+    folders = {(folder / record.name).parent for folder in written for record in records}
+    if (
+        output_dir.resolve().is_relative_to(source.resolve())
+        or any(path.is_relative_to(folder) for path in inputs for folder in written)
+        or {folder.resolve() for folder in folders} & {path.parent for path in inputs}
+    ):
+        raise InputError(f"{output_dir}: overlaps the input; choose an --output_dir outside {source}")
+
+
+def _suppress_file(record: ChipRecord, settings: SuppressOptions, output_dir: Path) -> ChipResult | ChipError:
+    try:
+        chip = load_chip(record, settings)
+    except ChipError as error:
+        return error.with_traceback(None)
+    result = suppress(chip.amplitudes, settings.method)
+    erased = ~(result.mask | chip.no_data)
+    in_db = settings.input_scale == "db" and not record.bands
+    write_masked(record.path, chip.raster, erased, in_db, output_dir / "suppressed" / record.name)
+    with written_whole(output_dir / "masks" / f"{record.name}.png") as scratch:
+        Image.fromarray(result.mask.view("uint8") * 255).save(scratch, compress_level=1)
+    quality = measure_quality(chip.amplitudes, result.mask)
+    return ChipResult(record, quality, float(result.mask.mean()), "; ".join(result.adaptations))
+
+
+def _copy_tables(source: Path, records: list[ChipRecord], destination: Path) -> None:
+    """Manifests, meta.csv and Ship.xml go along, so that the output splits as safely as the input."""
+    for folder in {parent for record in records for parent in Path(record.name).parents}:
+        for table in (source / folder).iterdir():
+            if table.suffix.lower() in (".csv", ".xml") and table.is_file():
+                with written_whole(destination / folder / table.name) as scratch:
+                    shutil.copyfile(table, scratch)
+
+
+def _cells(outcome: ChipResult | ChipError) -> list[str]:
+    if isinstance(outcome, ChipError):
+        return ["", "", "", "", "", outcome.reason]
+    numbers = (*astuple(outcome.quality), outcome.kept_share)
+    return [*(f"{number:.5f}" for number in numbers), outcome.adaptations, ""]
+
+
+def _write_gallery(path: Path, results: list[ChipResult], settings: SuppressOptions) -> None:
+    def pictured(result: ChipResult) -> dict[str, Any]:
+        amplitudes = load_chip(result.record, settings).amplitudes
+        suppression = suppress(amplitudes, settings.method)
+        stages = {
+            title: picture(stage / max(float(stage.max()), 1e-9), THUMBNAIL_SIDE)
+            for title, stage in suppression.stages.items()
+        }
+        final = chip_picture(suppression.image, like=amplitudes)
+        return {
+            "result": result,
+            "pictures": {"original": chip_picture(amplitudes), **stages, "suppressed": final},
+        }
+
+    ranked = sorted(results, key=lambda result: result.quality.contrast)
+    others = ranked[WORST_SHOWN:]
+    shown = ranked[:WORST_SHOWN] + others[:: max(1, len(others) // OTHERS_SHOWN)][:OTHERS_SHOWN]
+    chips = list(map_in_threads(pictured, shown))
+    write_page(path, "gallery.html", method=settings.method, total=len(results), chips=chips)

@@ -1,0 +1,66 @@
+"""Finds roughly where a chip's ship is, against the sea's own statistics."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from sar_keras.chips.centring import centre_weighted_peak
+from sar_keras.sidelobe.outline import is_flooded
+
+SMOOTHING = 2.0
+SEA_DEVIATIONS = 4.0
+LEAST_RISE = 0.2  # of the way from the sea's level to the ship's peak
+MOST_THRESHOLDS = 8
+
+
+@dataclass(frozen=True)
+class Sighting:
+    smooth: np.ndarray
+    sea: float
+    rough: np.ndarray  # the connected region that stands out: the ship with its sidelobes
+    was_flooded: bool
+
+
+def sight_ship(root: np.ndarray) -> Sighting | None:
+    """`root` is the square root of the amplitudes. None where nothing is brighter than the sea."""
+    smooth = cv2.GaussianBlur(root, (0, 0), min(SMOOTHING, min(root.shape) / 40))
+    sea, deviation = _sea_statistics(smooth, root)
+    seed = _seed(smooth, sea)
+    contrast = float(smooth[seed]) - sea
+    if contrast < 1e-4:
+        return None
+    rise = max(min(SEA_DEVIATIONS * deviation, contrast / 2), LEAST_RISE * contrast)
+    for attempt in range(MOST_THRESHOLDS):  # noqa: B007
+        marked = (smooth > sea + rise).view(np.uint8)
+        cv2.floodFill(marked, None, seed[::-1], 2, flags=8)
+        rough = marked == 2
+        if not is_flooded(rough):
+            break
+        rise += (contrast - rise) / 4
+    return Sighting(smooth, sea, rough, attempt > 0)
+
+
+def _sea_statistics(smooth: np.ndarray, root: np.ndarray) -> tuple[float, float]:
+    """Median and deviation, without no-data. The deviation is the dark side's, where the ship has no say."""
+    step = max(1, min(smooth.shape) // 64)
+    sample = smooth[::step, ::step][root[::step, ::step] > 0]
+    if not sample.size:
+        return 0.0, 0.0
+    low, median, high = np.quantile(sample, (0.16, 0.5, 1.0))
+    # Where the sea is black, as in a chip that is already suppressed, the sample is all ship.
+    is_mostly_black = sample.size < smooth[::step, ::step].size / 4
+    if is_mostly_black and median > high / 2:
+        return 0.0, 0.0
+    return float(median), float(median - low)
+
+
+def _seed(smooth: np.ndarray, sea: float) -> tuple[int, int]:
+    """A bright pixel of the ship that the chip is about."""
+    reach = max(1, min(smooth.shape) // 64)
+    bulk = cv2.blur(smooth, (2 * reach + 1,) * 2)[::reach, ::reach] - sea
+    row, column = centre_weighted_peak(bulk)
+    top, left = max(0, (row - 1) * reach), max(0, (column - 1) * reach)
+    near = smooth[top : (row + 1) * reach + 1, left : (column + 1) * reach + 1]
+    row, column = divmod(int(near.argmax()), near.shape[1])
+    return top + row, left + column
