@@ -82,7 +82,7 @@ class Recipe(DataOptions):
 
     suppression: Literal["none", "maxmedian", "radon", "hull"] = setting("none", "Sidelobe suppression.")
     crop: int = setting(
-        256, "Central pixels kept; widened if it would cut a tenth of the ships. 0 keeps whole chips.", 0
+        256, "Central pixels kept; widened if it would cut a fifth of the ships. 0 keeps whole chips.", 0
     )
     image_size: int = setting(128, "Side of the network's input, in pixels.", 32, 1024)
     fixed_scale: float | None = setting(

@@ -2,7 +2,8 @@
 
 python tools/benchmark_suppression.py --data=DIR
 
-DIR holds fusar5/, opensarship/ and ssdd/ (chips/ and hulls/). Run nothing else meanwhile: the last rows are times.
+DIR holds fusar5/, opensarship/ and ssdd/ (chips/ and hulls/).
+Run nothing else meanwhile: the last rows are times.
 """
 
 import argparse
@@ -109,6 +110,7 @@ def main() -> None:
     for method in METHODS:
         removed, kept = energy_shares(simulated, method)
         large, small = on_real_chips(fusar, method), on_real_chips(opensarship, method)
+        speed_up = times["scipy"] / times[method]
         columns.append(
             {
                 f"mean IoU, SSDD's reported half ({len(reported)} chips)": mean_iou(reported, method),
@@ -121,7 +123,7 @@ def main() -> None:
                 f"opensarship ({len(opensarship)}): adapted": small["adapted"],
                 "fusar5: mean UR, DR, C": large["quality"],
                 "ms a 512x512 chip": f"{times[method]:.1f}",
-                f"times faster than SciPy's four medians ({times['scipy']:.0f} ms)": f"{times['scipy'] / times[method]:.0f}",
+                f"times faster than SciPy's four medians ({times['scipy']:.0f} ms)": f"{speed_up:.0f}",
                 "cost against maxmedian": f"{times[method] / times['maxmedian']:.1f}",
             }
         )

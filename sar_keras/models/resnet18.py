@@ -1,4 +1,4 @@
-"""ResNet18, with paper 1's stem and SimAM as options. Layers bear torchvision's names, dots as underscores."""
+"""ResNet18, with paper 1's stem and SimAM as options. Layers are named as in torchvision."""
 
 from typing import Any
 

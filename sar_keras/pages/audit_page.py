@@ -18,7 +18,7 @@ WHITE_OVER_SEA = 12
 def write_audit_page(path: Path, audit: Audit, options: ReadOptions) -> None:
     chips = audit.survey.chips
     white = WHITE_OVER_SEA * float(np.exp(np.median([chip.sea[0] for chip in chips]))) if chips else 1.0
-    classes = []
+    classes: list[dict[str, Any]] = []
     for label in sorted(set(audit.survey.labels)):
         members = [chip for chip in chips if chip.record.label == label]
         shown = members[:: max(1, len(members) // SAMPLES_A_CLASS)][:SAMPLES_A_CLASS]

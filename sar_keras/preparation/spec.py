@@ -17,7 +17,8 @@ from sar_keras.sidelobe import suppress
 MOST_SHIPS_MEASURED = 200
 # One outsize chip must not shrink every ship.
 WHOLE_CHIP_QUANTILE = 0.98
-WHOLE_SHIP_QUANTILE = 0.9
+# The longest "ships" are mostly smears, which are better cut.
+WHOLE_SHIP_QUANTILE = 0.8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +39,8 @@ class PreparationSpec:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         spacing = tuple(stored["spacing"]) if stored["spacing"] else None
-        return cls(**stored | {"window": tuple(stored["window"]), "spacing": spacing})
+        fields: dict[str, Any] = stored | {"window": tuple(stored["window"]), "spacing": spacing}
+        return cls(**fields)
 
     @property
     def white_rank(self) -> int:

@@ -56,7 +56,7 @@ def fit_and_finish(
     def examples(part: str) -> Examples:
         return Examples(prepare_all(records(part), run.recipe, run.spec), split.targets[split.indices(part)])
 
-    with _plain_errors(folder.path), closing(TensorBoardLog(folder.tensorboard, run.recipe)) as log:
+    with plain_errors(folder.path), closing(TensorBoardLog(folder.tensorboard, run.recipe)) as log:
         training = examples("train")
         log.write_inputs(training.images)
         progress = fit(
@@ -125,13 +125,13 @@ def _save_models(classifier: keras.Model, folder: RunFolder, run: RunDescription
         export_saved_model(classifier, run.classes, run.spec, scratch)
     if not takes_raw_chips(run.spec):
         say(
-            f"saved_model/ has no serving_default, as {run.spec.suppression} suppression has no TensorFlow form. "
+            f"saved_model/ has no serving_default, as {run.spec.suppression} has no TensorFlow form. "
             "Its 'prepared' signature takes the output of sar_keras.preparation.prepare_chip."
         )
 
 
 @contextmanager
-def _plain_errors(run_dir: Path) -> Iterator[None]:
+def plain_errors(run_dir: Path) -> Iterator[None]:
     """TensorFlow reports a full disk or full memory in its own types."""
     try:
         yield

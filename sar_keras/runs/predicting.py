@@ -1,7 +1,7 @@
 """Labels a file or a tree of files."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +22,9 @@ class PredictionSummary:
 
 
 def predict(run_dir: Path | str, source: Path | str, output: Path | str, **reading: Any) -> PredictionSummary:
-    """Writes a row a chip to `output`. `reading` overrides the `ReadOptions` that the run was trained with."""
+    """Writes a row a chip to `output`. `reading` overrides the `ReadOptions` of the run."""
     description, output = read_finished(run_dir), Path(output)
-    options = ReadOptions(**ReadOptions.pick(description.recipe.to_dict()).to_dict() | reading)
+    options = replace(ReadOptions.pick(description.recipe.to_dict()), **reading)
     if output.is_dir() or output.suffix.lower() in CHIP_SUFFIXES or RunFolder(run_dir).owns(output):
         raise InputError(f"{output}: is a folder, a chip or part of the run; give --output a new .csv name")
     records = list_inputs(Path(source), options)

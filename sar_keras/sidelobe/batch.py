@@ -53,9 +53,7 @@ def suppress_files(source: Path | str, output_dir: Path | str, **options: Any) -
     results = [outcome for outcome in outcomes if isinstance(outcome, ChipResult)]
     _write_gallery(output_dir / "gallery.html", results, settings)
     adapted = sum(bool(result.adaptations) for result in results)
-    say(
-        f"Suppressed {len(results)} of {len(records)} chip(s) by {settings.method}; {adapted} needed adapting."
-    )
+    say(f"Suppressed {len(results)} of {len(records)} chip(s) by {settings.method}; {adapted} adapted.")
     say(f"Gallery: {output_dir / 'gallery.html'}")
     return [str(outcome) for outcome in outcomes if isinstance(outcome, ChipError)]
 

@@ -50,7 +50,7 @@ def shape_of(mask: np.ndarray) -> HullShape:
 
 
 def fit_shape(evidence: np.ndarray, guess: HullShape) -> HullShape:
-    """`evidence` is positive on the ship and negative on the sea, so a thin streak costs more than it adds."""
+    """`evidence` is positive on the ship and negative on the sea, so following a streak does not pay."""
     swing = min(0.7, 1.2 * guess.beam / guess.length)
     headings = guess.heading + np.linspace(-swing, swing, HEADINGS_TRIED)
     fits = [

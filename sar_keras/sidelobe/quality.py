@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from skimage.measure import perimeter_crofton
 
@@ -22,14 +23,10 @@ def measure_quality(chip: np.ndarray, mask: np.ndarray) -> Quality:
     regions = grey[mask], grey[~mask]
     scatter = sum(region.var() * region.size / np.ptp(region) ** 2 for region in regions if np.ptp(region))
     gap = abs(regions[0].mean() - regions[1].mean())
-    perimeter = perimeter_crofton(mask[np.ix_(*(_span(mask.any(axis=axis)) for axis in (1, 0)))], 4)
+    left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
+    perimeter = perimeter_crofton(mask[top : top + height, left : left + width], 4)
     return Quality(
         uniformity=float(1 - scatter / grey.size),
         contrast=float(gap / np.ptp(grey)) if gap else 0.0,
         complexity=float(perimeter**2 / (4 * np.pi * regions[0].size)),
     )
-
-
-def _span(occupied: np.ndarray) -> np.ndarray:
-    indices = np.flatnonzero(occupied)
-    return np.arange(indices[0], indices[-1] + 1)

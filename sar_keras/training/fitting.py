@@ -123,5 +123,7 @@ def _has_ended(progress: Progress, recipe: Recipe) -> bool:
 def _describe(figures: dict[str, float], epoch: int, epochs: int) -> str:
     line = f"Epoch {epoch}/{epochs}: loss {figures['loss']:.3f}, accuracy {figures['accuracy']:.1%}"
     if "validation_loss" in figures:
-        line += f"; validation loss {figures['validation_loss']:.3f}, accuracy {figures['validation_accuracy']:.1%}"
+        line += "; validation loss {validation_loss:.3f}, accuracy {validation_accuracy:.1%}".format(
+            **figures
+        )
     return line

@@ -1,0 +1,103 @@
+from collections import Counter
+
+import pytest
+
+from sar_keras.chips.classes import select_classes
+from sar_keras.chips.layouts import list_dataset
+from sar_keras.errors import InputError
+from sar_keras.recipe import DataOptions
+from tests.helpers import class_folders
+
+
+def listed(folder, **options):
+    options = DataOptions(**options)
+    return select_classes(list_dataset(folder, options), options).records
+
+
+def counts(folder, **options):
+    return Counter(record.label for record in listed(folder, **options))
+
+
+def test_class_folders_pass_over_strays(tmp_path):
+    class_folders(tmp_path, {"Bulk carrier": 2, "油轮": 1, "__MACOSX/油轮": 1, ".cache": 1})
+    for stray in (".DS_Store", "._000.tif", "Thumbs.db"):
+        (tmp_path / "油轮" / stray).write_bytes(b"\0")
+    (tmp_path / "油轮" / "loop").symlink_to(tmp_path)
+    (tmp_path / "out.csv").write_text("path,label,confidence\n")
+    assert counts(tmp_path) == {"Bulk carrier": 2, "油轮": 1}
+
+
+@pytest.mark.parametrize("wrapper", ["", "unzipped"])
+def test_part_folders(tmp_path, wrapper):
+    class_folders(tmp_path / wrapper, {"Train/A": 2, "val/A": 1, "test/B": 1})
+    found = Counter((record.part, record.label) for record in listed(tmp_path))
+    assert found == {("train", "A"): 2, ("validation", "A"): 1, ("test", "B"): 1}
+
+
+def test_fusar_with_meta(tmp_path):
+    class_folders(tmp_path, {"Cargo/BulkCarrier": 2, "Cargo/CargoShip": 1, "Tanker/Tanker": 1})
+    rows = [
+        "id,mmsi,length,path",
+        "000,412000001,9,Cargo\\BulkCarrier",
+        "000,412000002.0,9,",
+        "001,,,",
+        "002,0,,",
+    ]
+    (tmp_path / "meta.csv").write_text("\r\n".join([*rows, "no_file,412000003,,"]))
+    assert [record.mmsis for record in listed(tmp_path)] == [("412000001", "412000002"), (), (), ()]
+    assert counts(tmp_path) == {"Cargo": 3, "Tanker": 1}
+    assert counts(tmp_path, labels="fine") == {"BulkCarrier": 2, "CargoShip": 1, "Tanker": 1}
+    (tmp_path / "meta.csv").write_text("id,mmsi\n000,4.12E+08\n")
+    with pytest.raises(InputError, match="line 2: MMSI .* rounded"):
+        listed(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "path,label,group,split\nchips/000.tif,Côtier,v1,train\nchips/001.tif,NA,,test\n",
+        '\ufeffPath;Label;Group;Split\r\n"chips\\000.tif";Côtier;v1;Train\r\n;;;\r\nchips\\001.tif;NA;;TEST\r\n',
+        "sep=;\nsplit;label;path;group;\ntest;NA;chips/001.tif;;\ntrain; Côtier ;./chips/000.tif;v1;\n\n",
+        "path\tlabel\tgroup\tsplit\rchips/000.tif\tCo\u0302tier\tv1\ttrain\rchips/001.tif\tNA\t\ttest",
+    ],
+)
+def test_manifests_as_spreadsheets_save_them(tmp_path, text):
+    class_folders(tmp_path, {"chips": 3})
+    (tmp_path / "ships.csv").write_bytes(text.encode())
+    for source in (tmp_path, tmp_path / "ships.csv"):
+        found = [(record.name, record.label, record.group, record.part) for record in listed(source)]
+        assert found == [("chips/000.tif", "Côtier", "v1", "train"), ("chips/001.tif", "NA", "", "test")]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("path,label\nchips/000.tif,Côtier".encode("cp1252"), "CSV UTF-8"),
+        ("path,label\nchips/000.tif,A".encode("utf-16"), "CSV UTF-8"),
+        (b"file,label\nchips/000.tif,A", "one 'path' column"),
+        (b"path,label\nchips/000.tif,", "line 2: needs a label"),
+        (b"path,label\nchips/000.tif,Cargo, bulk", "line 2: has more cells"),
+        (b"path,label\nchips/9.tif,A", "line 2: there is no file"),
+        (b'path,label\nchips/000.tif,"A', "quotation"),
+        (b"path,label,split\nchips/000.tif,A,dev", "split must be"),
+    ],
+)
+def test_a_bad_manifest_names_the_cause(tmp_path, content, message):
+    class_folders(tmp_path, {"chips": 1})
+    (tmp_path / "manifest.csv").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        listed(tmp_path)
+
+
+def test_classes_are_selected_merged_and_renamed(tmp_path):
+    class_folders(tmp_path, {"A": 2, "B": 1, "C": 3, "D": 1})
+    assert counts(tmp_path, rename="A:Big,B:Big", classes="Big,D") == {"Big": 3, "D": 1}
+    assert counts(tmp_path, min_class_size=2) == {"A": 2, "C": 3}
+    with pytest.raises(InputError, match="--classes names E; the classes are A, B, C, D"):
+        listed(tmp_path, classes="A,E")
+    with pytest.raises(InputError, match="differ only in case"):
+        listed(tmp_path, rename="B:a")
+
+
+def test_real_fusar(real_data):
+    assert counts(real_data / "fusar-as-published") == {"Cargo": 19, "Fishing": 13, "Tanker": 14}

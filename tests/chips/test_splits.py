@@ -1,0 +1,103 @@
+import shutil
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from sar_keras.chips.splits import LEFT_OUT, hold_out, split_survey
+from sar_keras.chips.survey import survey_dataset
+from sar_keras.errors import InputError
+from sar_keras.recipe import Recipe
+from tests.helpers import class_folders, save, ship
+
+
+def parts_of(folder, **flags):
+    recipe = Recipe(**flags)
+    survey = survey_dataset(folder, recipe)
+    return dict(
+        zip((chip.record.name for chip in survey.chips), split_survey(survey, recipe).parts, strict=True)
+    )
+
+
+def write_manifest(folder, column, values):
+    class_folders(folder, {"chips": len(values)})
+    rows = [f"chips/{index:03d}.tif,{'AB'[index % 2]},{value}" for index, value in enumerate(values)]
+    (folder / "manifest.csv").write_text("\n".join([f"path,label,{column}", *rows]))
+
+
+def test_stratified_and_seeded(tmp_path):
+    class_folders(tmp_path, {"A": 30, "B": 10})
+    flags = {"test_fraction": 0.4, "validation_fraction": 1 / 6}
+    parts = parts_of(tmp_path, **flags)
+    assert Counter(f"{name[0]} {part}" for name, part in parts.items()) == {
+        **{"A test": 12, "A validation": 3, "A train": 15},
+        **{"B test": 4, "B validation": 1, "B train": 5},
+    }
+    assert parts == parts_of(tmp_path, **flags) != parts_of(tmp_path, seed=1, **flags)
+    assert set(parts_of(tmp_path, test_fraction=0).values()) == {"train"}
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_groups_stay_whole_and_every_class_keeps_training_chips(seed):
+    random = np.random.default_rng(seed)
+    targets, groups = random.integers(0, 4, 80), random.integers(0, random.integers(5, 60), 80)
+    held = hold_out(targets, groups, random.uniform(0.05, 0.9), random)
+    assert held.any()
+    assert not set(groups[held]) & set(groups[~held])
+    assert set(targets[~held]) == set(targets)
+
+
+def test_copies_crops_and_vessels_fall_on_one_side(tmp_path):
+    class_folders(tmp_path, {"A/a": 6, "B/b": 6})
+    shutil.copy(tmp_path / "A/a/000.tif", tmp_path / "A/a/copy.tif")
+    save(tmp_path / "B/b/crop.tif", ship(6)[5:, 9:])
+    (tmp_path / "meta.csv").write_text("id,mmsi\n001,412000001\n002,412000001\n")
+    for seed in range(12):
+        parts = parts_of(tmp_path, seed=seed, test_fraction=0.5)
+        assert LEFT_OUT not in parts.values()
+        assert parts["A/a/000.tif"] == parts["A/a/copy.tif"]
+        assert parts["B/b/006.tif"] == parts["B/b/crop.tif"]
+        assert parts["A/a/001.tif"] == parts["A/a/002.tif"]
+
+
+@pytest.mark.parametrize(("column", "group_by"), [("group", "vessel"), ("scene", "scene")])
+def test_manifest_groups_and_scenes(tmp_path, column, group_by):
+    write_manifest(tmp_path, column, [index // 4 for index in range(24)])
+    parts = list(parts_of(tmp_path, group_by=group_by).values())
+    assert set(parts) == {"train", "validation", "test"}
+    assert all(len(set(parts[start : start + 4])) == 1 for start in range(0, 24, 4))
+
+
+def test_a_vessel_seen_in_every_scene_stays_out_of_training(tmp_path):
+    write_manifest(tmp_path, "scene,mmsi", [f"{i // 5},{412000001 if i % 5 == 0 else ''}" for i in range(30)])
+    parts = list(parts_of(tmp_path, group_by="scene").values())
+    assert set(parts[::5]) == {"test", LEFT_OUT}
+    assert all(len(set(parts[start + 1 : start + 5])) == 1 for start in range(0, 30, 5))
+
+
+def test_given_parts_are_respected_but_for_leaks(tmp_path):
+    class_folders(tmp_path, {f"{part}/{label}": 3 for part in ("train", "val", "test") for label in "AB"})
+    shutil.copy(next((tmp_path / "test/A").iterdir()), tmp_path / "train/A/leak.tif")
+    parts = parts_of(tmp_path)
+    assert parts.pop("train/A/leak.tif") == LEFT_OUT
+    assert all(part.startswith(name.split("/")[0]) for name, part in parts.items())
+
+
+@pytest.mark.parametrize(
+    ("counts", "flags", "message"),
+    [
+        ({"A": 5}, {}, r"only one class \(A\)"),
+        ({"A": 5, "Tug": 1}, {}, r"Tug \(1 chip.*--min_class_size=2"),
+        ({"A": 5, "B": 5}, {"group_by": "scene"}, "needs each chip's scene"),
+    ],
+)
+def test_what_cannot_be_split(tmp_path, counts, flags, message):
+    with pytest.raises(InputError, match=message):
+        parts_of(class_folders(tmp_path, counts), **flags)
+
+
+def test_real_scenes_are_held_out_whole(real_data):
+    parts = parts_of(real_data / "opensarship", group_by="scene", min_class_size=10)
+    sides = {(name.split("/")[1], part) for name, part in parts.items()}
+    assert len(sides) == len({scene for scene, _ in sides})
+    assert {part for _, part in sides} == {"train", "validation", "test"}

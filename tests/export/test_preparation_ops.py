@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from sar_keras.chips.layouts import list_inputs
+from sar_keras.chips.reading import load_chip
+from sar_keras.export.preparation_ops import PORTED_SUPPRESSIONS, prepare_chips
+from sar_keras.preparation import PreparationSpec, prepare_chip
+from sar_keras.recipe import ReadOptions
+from tests.helpers import ship
+
+
+def in_graph(**fields):
+    spec = PreparationSpec(**{"spacing": None, "image_size": 64, "fixed_scale": None} | fields)
+    signature = [tf.TensorSpec([None, None, None, 1])]
+    return spec, tf.function(lambda chips: prepare_chips(chips, spec), signature, autograph=False)
+
+
+def assert_forms_agree(chips, **fields):
+    spec, prepare = in_graph(**fields)
+    for chip in chips:
+        raw = chip.astype(np.float32)
+        np.testing.assert_allclose(
+            prepare(raw[None, ..., None])[0], prepare_chip(np.nan_to_num(raw), spec), atol=2e-4
+        )
+
+
+@pytest.mark.parametrize("suppression", PORTED_SUPPRESSIONS)
+@pytest.mark.parametrize(("window", "fixed_scale"), [((128, 128), None), ((37, 90), None), ((201, 201), 300)])
+def test_numpy_and_tensorflow_agree(suppression, window, fixed_scale):
+    random = np.random.default_rng(0)
+    chips = [ship(side, side, label) for side in (13, 64, 151) for label in ("Fishing", "Carrier")]
+    chips += [ship(1, 200)[20:-7, 60:141] * 1e-5, np.pad(ship() * 1.0, 5, constant_values=np.nan)]
+    chips += [random.rayleigh(40, (70, 91)), np.ones((20, 31)), np.triu(np.ones((40, 40)))]
+    assert_forms_agree(chips, suppression=suppression, window=window, fixed_scale=fixed_scale)
+
+
+def test_they_agree_on_real_chips(real_data):
+    records = list_inputs(real_data / "fusar5", ReadOptions())[::10]
+    records += list_inputs(real_data / "opensarship", ReadOptions())[::2]
+    chips = (load_chip(record, ReadOptions()).amplitudes for record in records)
+    assert_forms_agree(chips, suppression="maxmedian", window=(256, 256))
+
+
+def test_a_batch_is_prepared_chip_by_chip():
+    spec, prepare = in_graph(suppression="maxmedian", window=(64, 64))
+    chips = np.stack([ship(0) * 1.0, ship(1) * 1e-3]).astype(np.float32)
+    np.testing.assert_allclose(
+        prepare(chips[..., None]), [prepare_chip(chip, spec) for chip in chips], atol=1e-5
+    )
+    with pytest.raises(tf.errors.InvalidArgumentError, match="not dB"):
+        prepare(-chips[..., None])

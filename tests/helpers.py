@@ -1,0 +1,99 @@
+"""Generated chips and datasets, and the commands as a user runs them."""
+
+import csv
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import tifffile
+
+from sar_keras.chips.simulator import simulate_chip
+
+ROOT = Path(__file__).parents[1]
+
+
+def ship(seed=0, side=64, label="Tanker"):
+    """An 8-bit chip, clipped as FUSAR-Ship's are."""
+    amplitudes = simulate_chip(label, np.random.default_rng(seed), side).amplitudes
+    return (amplitudes * 100).clip(0, 255).astype(np.uint8)
+
+
+def save(path, pixels, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    tifffile.imwrite(path, pixels, **options)
+    return path
+
+
+def class_folders(root, counts, first_seed=0):
+    seeds = iter(range(first_seed, first_seed + sum(counts.values())))
+    for folder, count in counts.items():
+        for _ in range(count):
+            save(root / folder / f"{(seed := next(seeds)):03d}.tif", ship(seed))
+    return root
+
+
+def geo_tags(spacing, model_type=1, north=0.0):
+    return [
+        (33550, "d", 3, (spacing, spacing, 0.0)),
+        (33922, "d", 6, (0, 0, 0, 10.0, north, 0)),
+        (34735, "H", 8, (1, 1, 0, 1, 1024, 0, 1, model_type)),
+    ]
+
+
+def read_csv(path):
+    with path.open(encoding="utf-8", newline="") as stream:
+        return list(csv.DictReader(stream))
+
+
+def probabilities_in(path):
+    return np.array(
+        [[float(v) for name, v in row.items() if name.startswith("p_")] for row in read_csv(path)]
+    )
+
+
+def snapshot(folder):
+    return {path: (path.stat().st_mtime_ns, path.stat().st_size) for path in folder.rglob("*")}
+
+
+def command_line(name, *flags):
+    return [sys.executable, "-m", f"sar_keras.{name}", *map(str, flags)]
+
+
+def run(name, *flags):
+    return subprocess.run(command_line(name, *flags), capture_output=True, text=True, cwd=ROOT)
+
+
+def assert_one_line_error(result, *fragments):
+    lines = [line for line in result.stderr.splitlines() if "%|" not in line]  # not the progress bars
+    assert result.returncode != 0
+    assert len(lines) == 1, result.stderr
+    assert all(fragment in lines[0] for fragment in fragments), lines[0]
+
+
+def numerical_gradient(function, point, step=1e-6):
+    gradient = np.zeros(point.shape)
+    for index in np.ndindex(point.shape):
+        nudge = np.zeros(point.shape)
+        nudge[index] = step
+        gradient[index] = (function(point + nudge) - function(point - nudge)) / (2 * step)
+    return gradient
+
+
+def value_and_gradient(function, point):
+    import tensorflow as tf
+
+    tensor = tf.constant(point, tf.float32)
+    with tf.GradientTape() as tape:
+        tape.watch(tensor)
+        value = function(tensor)
+    return float(value), tape.gradient(value, tensor).numpy()
+
+
+def reloaded(layer, inputs, folder):
+    """The layer's output after a round trip through a .keras file."""
+    import keras
+
+    symbol = keras.Input(inputs.shape[1:])
+    keras.Model(symbol, layer(symbol)).save(folder / "layer.keras")
+    return keras.saving.load_model(folder / "layer.keras")(inputs)

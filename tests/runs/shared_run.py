@@ -1,0 +1,15 @@
+# Markup, a formula and another script in one class name.
+ODD_CLASS = "=<b>漁船$_$"
+FLAGS = (
+    "--flagfile=configs/paper_dml.cfg",
+    "--weights=none",
+    "--image_size=32",
+    "--epochs=12",
+    "--batch_size=8",
+    "--learning_rate=5e-4",
+    "--proxy_learning_rate=1e-2",
+    "--circle_scale=8",
+    "--schedule=cosine",
+    "--flip_averaging",
+    "--test_fraction=0.25",
+)

@@ -1,0 +1,101 @@
+import subprocess
+import sys
+import typing
+
+import pytest
+
+from sar_keras.command_line import run_command
+from sar_keras.errors import InputError
+from sar_keras.losses import LOSSES
+from sar_keras.models.backbones import BACKBONES
+from sar_keras.recipe import Recipe, SuppressOptions
+from sar_keras.sidelobe import METHODS
+from tests.helpers import ROOT, assert_one_line_error, class_folders, run
+
+
+@pytest.fixture
+def parse(monkeypatch):
+    def parsed(*flags):
+        recipes = []
+        monkeypatch.setattr(sys, "argv", ["train", *flags])
+        with pytest.raises(SystemExit, match="0"):
+            run_command(lambda given: recipes.append(Recipe.pick(given)), "", {}, Recipe)
+        return recipes[0]
+
+    return parsed
+
+
+def test_default_cfg_equals_no_flagfile(parse):
+    assert parse(f"--flagfile={ROOT}/configs/default.cfg") == parse() == Recipe()
+
+
+@pytest.mark.parametrize("config", sorted((ROOT / "configs").glob("*.cfg")), ids=lambda path: path.stem)
+def test_a_config_survives_being_written_out(parse, config):
+    recipe = parse(f"--flagfile={config}", "--classes=A b,C", "--pixel_spacing=1,2")
+    assert parse(*recipe.to_flags()) == recipe
+
+
+def test_a_flagfile_saved_on_windows_and_later_flags(parse, tmp_path):
+    (tmp_path / "a.cfg").write_bytes(b"\xef\xbb\xbf# mine\r\n--epochs=3\r\n--seed=1\r\n")
+    assert parse(f"--flagfile={tmp_path}/a.cfg", "--seed=2") == Recipe(epochs=3, seed=2)
+
+
+def test_every_choice_has_its_table_entry():
+    def choices(settings, name):
+        return set(typing.get_args(typing.get_type_hints(settings)[name]))
+
+    assert choices(Recipe, "backbone") == set(BACKBONES)
+    assert choices(Recipe, "loss") == set(LOSSES)
+    assert choices(Recipe, "suppression") - {"none"} == choices(SuppressOptions, "method") == set(METHODS)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ({"epochs": 0}, "at least 1"),
+        ({"epochs": 2.5}, "whole number"),
+        ({"learning_rate": "nan"}, "--learning_rate"),
+        ({"loss": "hinge"}, "one of cross_entropy"),
+        ({"backbone": "xception", "image_size": 64}, "--image_size=71"),
+        ({"backbone": "vgg16", "simam": True}, "parts of resnet18"),
+        ({"patience": 3}, "--keep"),
+        ({"rename": "A"}, "OLD:NEW"),
+    ],
+)
+def test_a_bad_setting_is_named(flags, message):
+    with pytest.raises(InputError, match=message):
+        Recipe(**flags)
+
+
+@pytest.mark.parametrize("name", ["train", "predict", "evaluate", "audit", "suppress"])
+def test_help_comes_before_the_heavy_imports(name):
+    command = [sys.executable, "-X", "importtime", "-m", f"sar_keras.{name}", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, cwd=ROOT, check=True)
+    assert "--input_scale" in result.stdout
+    assert "absl.flags" in result.stderr
+    assert "numpy" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "fragments"),
+    [
+        (["--epocs=3"], ["epocs", "epochs"]),
+        (["--flagfile=nowhere.cfg"], ["nowhere.cfg"]),
+        (["--data_dir=nowhere"], ["nowhere", "--data_dir"]),
+        (["--simulate", "--weights=nowhere.safetensors"], ["nowhere", "--weights"]),
+        (["stray"], ["stray"]),
+        ([], ["--data_dir", "--simulate"]),
+    ],
+)
+def test_a_mistyped_command_gets_one_line(tmp_path, flags, fragments):
+    assert_one_line_error(run("train", f"--run_dir={tmp_path}/run", *flags), *fragments)
+    assert not (tmp_path / "run").exists()
+
+
+def test_an_unreadable_file_gets_one_line(tmp_path):
+    data = class_folders(tmp_path / "data", {"A": 4, "B": 4})
+    (data / "A" / "bad.tif").write_bytes(b"II*\0garbage")
+    assert_one_line_error(
+        run("train", f"--data_dir={data}", f"--run_dir={tmp_path}/run"), "bad.tif", "--skip_unreadable"
+    )
+    assert not (tmp_path / "run").exists()

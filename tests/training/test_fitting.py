@@ -1,0 +1,106 @@
+"""The training loop, on a backbone small enough to fit many times."""
+
+import keras
+import numpy as np
+import pytest
+
+from sar_keras.errors import InputError
+from sar_keras.evaluation.grad_cam import grad_cam
+from sar_keras.evaluation.inference import run_classifier
+from sar_keras.evaluation.metrics import validation_scores
+from sar_keras.losses import LOSSES
+from sar_keras.models import build_classifier, build_network
+from sar_keras.models.backbones import BACKBONES, Backbone
+from sar_keras.recipe import Recipe
+from sar_keras.training.fitting import Examples, fit
+
+TARGETS = np.arange(16) % 2
+IMAGES = np.random.default_rng(0).uniform(0, 0.2, (16, 32, 32, 1)).astype("f")
+IMAGES[TARGETS == 1, 10:22, 10:22] += 0.7
+TRAINING, MISLABELLED = Examples(IMAGES, TARGETS), Examples(IMAGES, 1 - TARGETS)
+
+
+@pytest.fixture(autouse=True)
+def tiny_backbone(monkeypatch):
+    def build(*_):
+        layers = (
+            keras.layers.Conv2D(6, 4, 4),
+            keras.layers.BatchNormalization(momentum=0.5),
+            keras.layers.ReLU(),
+        )
+        return keras.Sequential([keras.Input((32, 32, 3)), *layers])
+
+    monkeypatch.setitem(BACKBONES, "resnet18", Backbone(build))
+
+
+def started(**flags):
+    recipe = Recipe(**{"weights": "none", "image_size": 32, "schedule": "constant", "epochs": 1} | flags)
+    keras.utils.set_random_seed(0)
+    return build_classifier(build_network(recipe, 2), recipe.flip_averaging), recipe
+
+
+def updates(tmp_path, **flags):
+    classifier, recipe = started(**flags)
+    before = classifier.get_weights()
+    fit(classifier, recipe, TRAINING, TRAINING, tmp_path / "checkpoint.npz")
+    return {
+        now.path: np.abs(now.numpy() - old).max() for now, old in zip(classifier.weights, before, strict=True)
+    }
+
+
+def test_two_learning_rates_by_the_size_of_real_updates(tmp_path):
+    # Adam's first step moves a weight by its learning rate, whatever the gradient's size.
+    moved = updates(tmp_path, loss="softtriple_circle", learning_rate=3e-5, proxy_learning_rate=1e-4)
+    assert moved["proxy_head/proxies"] == pytest.approx(1e-4, rel=0.02)
+    assert [size for name, size in moved.items() if "kernel" in name] == pytest.approx([3e-5] * 2, rel=0.02)
+
+
+@pytest.mark.parametrize("frozen", [True, False])
+def test_a_frozen_base_keeps_its_weights_and_statistics(tmp_path, frozen):
+    moved = updates(tmp_path, freeze_base=frozen, head="dense", optimizer="rmsprop", epochs=2)
+    assert all(size > 0 for name, size in moved.items() if "dense" in name and "kernel" in name)
+    base = [size for name, size in moved.items() if "dense" not in name]
+    assert len(base) == 6
+    assert max(base) == 0 if frozen else min(base[2:]) > 0
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_every_loss_learns_and_can_be_explained(tmp_path, loss):
+    classifier, recipe = started(loss=loss, epochs=25, learning_rate=2e-2)
+    history = fit(classifier, recipe, TRAINING, TRAINING, tmp_path / "checkpoint.npz").history
+    assert history[-1]["validation_accuracy"] == 1
+    assert history[-1]["loss"] < history[0]["loss"]
+    evidence = grad_cam(classifier, IMAGES[1], 1)
+    assert evidence[12:20, 12:20].mean() > 2 * evidence[:6].mean()
+
+
+def test_patience_stops_and_the_best_epoch_is_kept(tmp_path):
+    classifier, recipe = started(keep="best_loss", patience=3, epochs=40, learning_rate=1e-2)
+    progress = fit(classifier, recipe, TRAINING, MISLABELLED, tmp_path / "checkpoint.npz")
+    assert len(progress.history) == progress.best_epoch + 3 < 40
+    kept = validation_scores(MISLABELLED.targets, run_classifier(classifier, IMAGES)["probabilities"])
+    assert kept["validation_loss"] == pytest.approx(
+        min(epoch["validation_loss"] for epoch in progress.history)
+    )
+
+
+def test_resuming_restores_optimisers_dropout_best_score_and_patience(tmp_path):
+    flags = {"head": "dense", "loss": "softtriple", "schedule": "cosine", "epochs": 30, "batch_size": 8}
+    flags |= {"keep": "best_loss", "patience": 4}
+
+    def interrupt(history):
+        if len(history) == 3:
+            raise KeyboardInterrupt
+
+    undisturbed = fit(*started(**flags), TRAINING, MISLABELLED, tmp_path / "whole.npz")
+    with pytest.raises(KeyboardInterrupt):
+        fit(*started(**flags), TRAINING, MISLABELLED, tmp_path / "cut.npz", interrupt)
+    resumed = fit(*started(**flags), TRAINING, MISLABELLED, tmp_path / "cut.npz")
+    assert resumed.best_epoch == undisturbed.best_epoch
+    assert [e["loss"] for e in resumed.history] == pytest.approx([e["loss"] for e in undisturbed.history])
+    np.testing.assert_allclose(resumed.best_weights[0], undisturbed.best_weights[0], atol=1e-6)
+
+
+def test_a_loss_that_is_not_finite_stops_training(tmp_path):
+    with pytest.raises(InputError, match=r"not finite.*--learning_rate"):
+        updates(tmp_path, optimizer="sgd", learning_rate=1e30, epochs=5)

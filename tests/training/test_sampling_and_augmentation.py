@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+
+from sar_keras.recipe import Recipe
+from sar_keras.training.augmentation import augment, draw_augmentation
+from sar_keras.training.sampling import draw_epoch
+
+STILL = {"image_size": 32, "flips": "none", "rotation": 0, "intensity_jitter": 0}
+IMAGES = np.random.default_rng(0).uniform(0, 0.5, (16, 32, 32, 1)).astype("f")
+
+
+def augmented(images=IMAGES, step=0, **flags):
+    return np.asarray(augment({"images": images} | draw_augmentation(Recipe(**STILL | flags), step)))
+
+
+def test_classes_are_drawn_by_the_root_of_their_size():
+    targets = np.repeat([0, 1], [900, 100])
+    drawn = np.concatenate([draw_epoch(targets, Recipe(), epoch) for epoch in range(20)])
+    assert targets[drawn].mean() == pytest.approx(10 / (30 + 10), abs=0.01)
+
+
+def test_natural_sampling_shows_every_chip():
+    assert set(draw_epoch(np.zeros(50, int), Recipe(sampling="natural"), 0).ravel()) == set(range(50))
+
+
+def test_draws_depend_on_seed_and_step_alone():
+    np.testing.assert_array_equal(augmented(step=3, rotation=90), augmented(step=3, rotation=90))
+    assert not np.allclose(augmented(step=3, rotation=90), augmented(step=4, rotation=90))
+    assert not np.allclose(augmented(rotation=90), augmented(rotation=90, seed=1))
+
+
+def test_each_augmentation_alone():
+    np.testing.assert_array_equal(augmented(), IMAGES)
+    flipped = augmented(flips="horizontal")
+    mirrored = np.isclose(flipped, IMAGES[:, :, ::-1]).all(axis=(1, 2, 3))
+    assert 0 < mirrored.sum() < 16
+    np.testing.assert_allclose(flipped[~mirrored], IMAGES[~mirrored])
+    gains = augmented(intensity_jitter=0.2) / IMAGES
+    assert np.ptp(gains, axis=(1, 2, 3)).max() < 1e-5
+    assert 0.8 <= gains.min() < 0.95 < 1.05 < gains.max() <= 1.2
+
+
+def test_rotation_is_about_the_centre():
+    blob = np.exp(-np.sum((np.indices((32, 32)) - 15.5) ** 2, axis=0) / 50).astype("f")
+    blobs = np.tile(blob[..., None], (16, 1, 1, 1))
+    np.testing.assert_allclose(augmented(blobs, rotation=180, flips="both"), blobs, atol=0.02)
