@@ -20,11 +20,11 @@ from scipy import ndimage
 from sar_keras.chips import read_chip
 from sar_keras.chips.layouts import list_inputs
 from sar_keras.chips.reading import load_chip
+from sar_keras.chips.ship_search import FLOOD_SHARE
 from sar_keras.chips.simulator import SHIP_TYPES, SimulatedChip, simulate_chip
 from sar_keras.chips.survey import survey_dataset
 from sar_keras.recipe import DataOptions, ReadOptions
 from sar_keras.sidelobe import METHODS, measure_quality, suppress
-from sar_keras.sidelobe.outline import FLOOD_SHARE
 
 Outlined = list[tuple[np.ndarray, np.ndarray]]
 LINE = 35

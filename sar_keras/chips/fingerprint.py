@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from sar_keras.chips.centring import centre_weighted_peak
+from sar_keras.chips.ship_search import sight_ship
 
 LANDMARKS = 48
 REACH = 8  # a landmark describes the pixels this near to it
@@ -34,7 +34,7 @@ def fingerprint(amplitudes: np.ndarray) -> Fingerprint:
     textured = np.flatnonzero(bits.mean(axis=1) > 0.3)[:LANDMARKS]
     return Fingerprint(
         _digest(relative),
-        np.array([*centre_weighted_peak(cv2.blur(relative, (7, 7))), min(root.shape)], np.int32),
+        np.array([*_ship_centre(root), min(root.shape)], np.int32),
         positions[textured].astype(np.int32),
         np.packbits(bits[textured], axis=1),
     )
@@ -52,3 +52,10 @@ def _peaks(smooth: np.ndarray) -> np.ndarray:
     """The brightest local maxima: the ship's own scatterers come first."""
     positions = np.argwhere((smooth == cv2.dilate(smooth, np.ones((5, 5), np.uint8))) & (smooth > 0))
     return positions[np.argsort(-smooth[positions[:, 0], positions[:, 1]], kind="stable")[: 4 * LANDMARKS]]
+
+
+def _ship_centre(root: np.ndarray) -> tuple[float, float]:
+    sighting = sight_ship(root)
+    moments = cv2.moments(root * sighting.rough if sighting else root)
+    area = moments["m00"] or 1
+    return moments["m01"] / area, moments["m10"] / area

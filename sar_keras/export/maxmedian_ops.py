@@ -3,12 +3,24 @@
 import numpy as np
 import tensorflow as tf
 
+from sar_keras.chips.ship_search import FLOOD_SHARE
 from sar_keras.sidelobe.maxmedian import HALF_LENGTHS, LEAST_KEPT
 from sar_keras.sidelobe.otsu import DISC, LEVELS, MOST_THRESHOLDS, ROUNDING
-from sar_keras.sidelobe.outline import FLOOD_SHARE
 
 
 def maxmedian_mask(chip: tf.Tensor) -> tf.Tensor:
+    """`chip` has at least one positive pixel."""
+    shape = tf.shape(chip, tf.int64)
+    with_data = tf.where(chip > 0)
+    start, stop = tf.reduce_min(with_data, axis=0), tf.reduce_max(with_data, axis=0) + 1
+    area = tf.cast(tf.reduce_prod(stop - start), tf.float64)
+    is_border = (area > FLOOD_SHARE * tf.cast(tf.size(chip), tf.float64)) & (2 * _count(chip > 0) > area)
+    start, stop = tf.where(is_border, start, 0 * shape), tf.where(is_border, stop, shape)
+    inside = _mask_inside_border(chip[start[0] : stop[0], start[1] : stop[1]])
+    return tf.pad(inside, tf.stack([start, shape - stop], axis=1))
+
+
+def _mask_inside_border(chip: tf.Tensor) -> tf.Tensor:
     binary = _binary_map(tf.math.divide_no_nan(chip, tf.reduce_max(chip)))
     mask = _filter(binary, HALF_LENGTHS)
     failed = _is_flooded(mask) | ~tf.reduce_any(mask & (chip > 0))

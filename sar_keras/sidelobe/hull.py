@@ -9,9 +9,9 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from sar_keras.chips.ship_search import Sighting, is_flooded, sight_ship
 from sar_keras.sidelobe.hull_shape import HullShape, fit_shape, shape_of
-from sar_keras.sidelobe.outline import Outline, is_flooded
-from sar_keras.sidelobe.ship_search import MOST_THRESHOLDS, Sighting, sight_ship
+from sar_keras.sidelobe.outline import Outline
 
 SHIP_QUANTILE = 0.8  # of the rough ship: its level
 CAP = 1.1  # of that level; brighter scatterers would be smoothed out past the hull
@@ -34,29 +34,23 @@ def hull_outline(relative: np.ndarray) -> Outline:
     evidence = _evidence(np.minimum(root[box], CAP * level), sighting, box)
     ship, body, mask = np.zeros((3, *root.shape), bool)
     ship[box] = (evidence > 0) & sighting.rough[box]
-    if not ship[box].any():
-        return Outline(sighting.rough, adaptations=("no hull fits: bright region kept",))
+    unfitted = Outline(sighting.rough, adaptations=("no hull fits: bright region kept",))
+    if is_flooded(sighting.rough) or not ship[box].any():
+        return unfitted
     body[box] = _without_streaks(ship[box])
     shape = fit_shape(evidence, shape_of(body[box]))
     has_glare = root[box][sighting.rough[box]].max() > GLARE * level
     mask[box] = _with_margin(shape, has_glare).draw(evidence.shape)
+    if is_flooded(mask):
+        return unfitted
 
-    adaptations = ("threshold raised",) * sighting.was_flooded
-    for _ in range(MOST_THRESHOLDS):
-        if not is_flooded(mask):
-            break
-        shape, adaptations = (
-            replace(shape, length=0.85 * shape.length, beam=0.85 * shape.beam),
-            ("hull shrunk",),
-        )
-        mask[box] = shape.draw(evidence.shape)
     stages = {
         "smoothed": sighting.smooth,
         "above the sea": sighting.rough,
         "ship": ship,
         "streaks removed": body,
     }
-    return Outline(mask, stages, adaptations)
+    return Outline(mask, stages, ("threshold raised",) * sighting.was_flooded)
 
 
 def _surroundings(mask: np.ndarray) -> tuple[slice, slice]:

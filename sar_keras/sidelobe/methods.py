@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
+from sar_keras.chips.ship_search import FLOOD_SHARE, is_flooded
 from sar_keras.sidelobe.hull import hull_outline
 from sar_keras.sidelobe.maxmedian import maxmedian_outline
-from sar_keras.sidelobe.outline import Outline, central_third, is_flooded
+from sar_keras.sidelobe.outline import Outline, central_third
 from sar_keras.sidelobe.radon import radon_outline
 
 METHODS: dict[str, Callable[[np.ndarray], Outline]] = {
@@ -37,10 +39,24 @@ def suppress(chip: np.ndarray, method: str = "hull") -> Suppression:
     if chip.min() < 0:
         raise ValueError("chip must hold amplitudes, which are never negative; see read_chip's input_scale")
 
-    amplitudes = np.ascontiguousarray(chip, np.float32)
+    box = _inside_border(chip)
+    amplitudes = np.ascontiguousarray(chip[box], np.float32)
     peak = amplitudes.max()
     outline = METHODS[method](amplitudes / peak) if peak > 0 else Outline(np.zeros(chip.shape, bool))
-    mask, adaptations = outline.mask, outline.adaptations
-    if is_flooded(mask) or not amplitudes[mask].any():
-        mask, adaptations = central_third(chip.shape), (*adaptations, "no ship stands out: centre kept")
+    mask, adaptations = np.zeros(chip.shape, bool), outline.adaptations
+    if is_flooded(outline.mask) or not amplitudes[outline.mask].any():
+        mask[box] = central_third(amplitudes.shape)
+        adaptations += ("no ship stands out: centre kept",)
+    else:
+        mask[box] = outline.mask
     return Suppression(chip * mask, mask, outline.stages, adaptations)
+
+
+def _inside_border(chip: np.ndarray) -> tuple[slice, slice]:
+    """The chip without its no-data border, against which the whole sea would pass for a ship."""
+    has_data = chip > 0
+    left, top, width, height = cv2.boundingRect(np.ascontiguousarray(has_data).view(np.uint8))
+    # A box that is small or mostly empty is a ship on a black sea instead.
+    if width * height <= FLOOD_SHARE * chip.size or 2 * np.count_nonzero(has_data) <= width * height:
+        return np.s_[:, :]
+    return np.s_[top : top + height, left : left + width]

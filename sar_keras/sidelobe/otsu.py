@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from sar_keras.sidelobe.outline import Outline, is_flooded
+from sar_keras.chips.ship_search import is_flooded
+from sar_keras.sidelobe.outline import Outline
 
 LEVELS = 256
 # Just over a half, so that a value on the line between two levels rounds alike at any gain.

@@ -1,10 +1,8 @@
-"""What every method returns, and the test for a flooded mask."""
+"""What every method returns."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
-
-FLOOD_SHARE = 0.15
 
 
 @dataclass(frozen=True)
@@ -12,13 +10,6 @@ class Outline:
     mask: np.ndarray
     stages: dict[str, np.ndarray] = field(default_factory=dict)  # pictures of the steps, by title
     adaptations: tuple[str, ...] = ()  # what was done to avoid a blank or flooded result
-
-
-def is_flooded(mask: np.ndarray) -> bool:
-    """A tightly cut ship may fill much of its chip too, but the sea also runs to the edge."""
-    if np.count_nonzero(mask) <= FLOOD_SHARE * mask.size:
-        return False
-    return bool(mask[0].any() or mask[-1].any() or mask[:, 0].any() or mask[:, -1].any())
 
 
 def central_third(shape: tuple[int, ...]) -> np.ndarray:

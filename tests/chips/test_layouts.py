@@ -48,7 +48,7 @@ def test_fusar_with_meta(tmp_path):
     assert counts(tmp_path) == {"Cargo": 3, "Tanker": 1}
     assert counts(tmp_path, labels="fine") == {"BulkCarrier": 2, "CargoShip": 1, "Tanker": 1}
     (tmp_path / "meta.csv").write_text("id,mmsi\n000,4.12E+08\n")
-    with pytest.raises(InputError, match="line 2: MMSI .* rounded"):
+    with pytest.raises(InputError, match=r"line 2: MMSI .* rounded"):
         listed(tmp_path)
 
 

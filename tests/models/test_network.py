@@ -12,11 +12,12 @@ from sar_keras.recipe import Recipe
 
 @pytest.mark.parametrize(
     ("flags", "parameters", "multiply_adds"),
-    [({}, 11.21, 2.37), ({"stem": "three_conv", "simam": True}, 11.20, 8.98)],
+    [({}, 11.209, 2.37), ({"stem": "three_conv", "simam": True}, 11.202, 8.98)],
 )
 def test_paper_1_table_3(flags, parameters, multiply_adds):
     network = build_network(Recipe(weights="none", image_size=256, loss="softtriple", **flags), 5)
-    assert round(sum(np.prod(w.shape) for w in network.trainable_weights) / 1e6, 2) == parameters
+    weights = [weight for weight in network.trainable_weights if weight.name != "proxies"]
+    assert round(sum(np.prod(weight.shape) for weight in weights) / 1e6, 3) == parameters
     assert round(count_multiply_adds(network) / 1e9, 2) == multiply_adds
 
 

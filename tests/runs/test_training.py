@@ -19,9 +19,11 @@ SERVE = """
 import json, sys
 sys.modules["sar_keras"] = None
 import numpy as np, tensorflow as tf
-model = tf.saved_model.load(sys.argv[1])
-answers = [model.signatures["serving_default"](chips=chip[None, ..., None]) for chip in np.load(sys.argv[2]).values()]
-print(json.dumps([{name: np.ravel(value).tolist() for name, value in answer.items()} for answer in answers], default=bytes.decode))
+model, answers = tf.saved_model.load(sys.argv[1]), []
+for chip in np.load(sys.argv[2]).values():
+    outputs = model.signatures["serving_default"](chips=chip[None, ..., None])
+    answers.append({name: np.ravel(value).tolist() for name, value in outputs.items()})
+print(json.dumps(answers, default=bytes.decode))
 """
 
 

@@ -80,7 +80,7 @@ def test_loading_runs_no_code_from_the_model(run_dir, tmp_path):
     shutil.copy(run_dir / "run.json", tmp_path)
     images = keras.Input((32, 32, 1))
     touching = keras.layers.Lambda(
-        lambda x, path: (open(path, "w").close(), x)[1], arguments={"path": marker}
+        lambda x, path: __import__("pathlib").Path(path).touch() or x, arguments={"path": marker}
     )
     keras.Model(images, touching(images)).save(tmp_path / "model.keras")
     (tmp_path / "ran").unlink()

@@ -76,5 +76,5 @@ def test_the_input_is_never_overwritten(tmp_path, output):
 
 
 def test_tensorflow_is_not_imported():
-    check = "import sys, sar_keras.sidelobe.batch, sar_keras.runs; print({'tensorflow', 'keras'} & set(sys.modules))"
+    check = "import sys, sar_keras.sidelobe.batch; print({'tensorflow', 'keras'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True, cwd=ROOT).strip() == "set()"

@@ -39,7 +39,22 @@ def test_never_blank_or_flooded(method, seed):
     for chip in (one_pixel, rough_sea, half_bright, bordered, np.ones(shape)):
         result = suppress(chip, method)
         assert result.image.any()
-        assert result.mask.mean() <= 0.15
+        assert result.mask.mean() <= 0.16  # the central third of a tiny chip rounds up
+
+
+@every_method
+def test_a_no_data_border_changes_no_mask(method):
+    chip = ship(3) + np.float32(30)
+    bordered = np.pad(chip, (4, 20), constant_values=np.nan)
+    np.testing.assert_array_equal(
+        suppress(bordered, method).mask, np.pad(suppress(chip, method).mask, (4, 20))
+    )
+
+
+@every_method
+def test_a_ship_on_a_black_sea_is_kept(method):
+    chip = simulate_chip("Carrier", np.random.default_rng(0))
+    assert suppress(chip.hull * 200, method).mask[chip.hull].mean() > 0.9
 
 
 @every_method

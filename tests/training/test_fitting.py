@@ -65,13 +65,24 @@ def test_a_frozen_base_keeps_its_weights_and_statistics(tmp_path, frozen):
 
 
 @pytest.mark.parametrize("loss", LOSSES)
-def test_every_loss_learns_and_can_be_explained(tmp_path, loss):
+def test_every_loss_learns(tmp_path, loss):
     classifier, recipe = started(loss=loss, epochs=25, learning_rate=2e-2)
     history = fit(classifier, recipe, TRAINING, TRAINING, tmp_path / "checkpoint.npz").history
     assert history[-1]["validation_accuracy"] == 1
     assert history[-1]["loss"] < history[0]["loss"]
-    evidence = grad_cam(classifier, IMAGES[1], 1)
-    assert evidence[12:20, 12:20].mean() > 2 * evidence[:6].mean()
+    assert grad_cam(classifier, IMAGES[1], 1).shape == (32, 32)
+
+
+def test_grad_cam_lights_what_the_class_rests_on():
+    classifier, _ = started()
+    network = classifier.get_layer("network")
+    convolution = network.get_layer("base").layers[-1].layers[0]
+    convolution.kernel.assign(np.ones(convolution.kernel.shape))  # every feature answers to brightness
+    network.get_layer("head").set_weights([np.tile([-1.0, 1.0], (6, 1)), np.zeros(2)])
+    for_bright, for_dark = (grad_cam(classifier, IMAGES[1], target) for target in (1, 0))
+    assert for_bright[14:18, 14:18].min() > 0.9
+    assert not for_bright[:6].any()
+    assert not for_dark.any()
 
 
 def test_patience_stops_and_the_best_epoch_is_kept(tmp_path):

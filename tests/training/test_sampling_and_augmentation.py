@@ -43,4 +43,5 @@ def test_each_augmentation_alone():
 def test_rotation_is_about_the_centre():
     blob = np.exp(-np.sum((np.indices((32, 32)) - 15.5) ** 2, axis=0) / 50).astype("f")
     blobs = np.tile(blob[..., None], (16, 1, 1, 1))
-    np.testing.assert_allclose(augmented(blobs, rotation=180, flips="both"), blobs, atol=0.02)
+    inside = np.s_[:, 5:-5, 5:-5]  # the corners are filled by reflection
+    np.testing.assert_allclose(augmented(blobs, rotation=180, flips="both")[inside], blobs[inside], atol=0.02)

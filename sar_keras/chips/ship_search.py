@@ -5,9 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from sar_keras.chips.centring import centre_weighted_peak
-from sar_keras.sidelobe.outline import is_flooded
-
+FLOOD_SHARE = 0.15
 SMOOTHING = 2.0
 SEA_DEVIATIONS = 4.0
 LEAST_RISE = 0.2  # of the way from the sea's level to the ship's peak
@@ -41,6 +39,13 @@ def sight_ship(root: np.ndarray) -> Sighting | None:
     return Sighting(smooth, sea, rough, attempt > 0)
 
 
+def is_flooded(mask: np.ndarray) -> bool:
+    """A tightly cut ship may fill much of its chip too, but the sea also runs to the edge."""
+    if np.count_nonzero(mask) <= FLOOD_SHARE * mask.size:
+        return False
+    return bool(mask[0].any() or mask[-1].any() or mask[:, 0].any() or mask[:, -1].any())
+
+
 def _sea_statistics(smooth: np.ndarray, root: np.ndarray) -> tuple[float, float]:
     """Median and deviation, without no-data. The deviation is the dark side's, where the ship has no say."""
     step = max(1, min(smooth.shape) // 64)
@@ -56,10 +61,11 @@ def _sea_statistics(smooth: np.ndarray, root: np.ndarray) -> tuple[float, float]
 
 
 def _seed(smooth: np.ndarray, sea: float) -> tuple[int, int]:
-    """A bright pixel of the ship that the chip is about."""
+    """A bright pixel of the ship that the chip is about: one near the edge is another ship's."""
     reach = max(1, min(smooth.shape) // 64)
     bulk = cv2.blur(smooth, (2 * reach + 1,) * 2)[::reach, ::reach] - sea
-    row, column = centre_weighted_peak(bulk)
+    rows, columns = (np.exp(-8 * np.linspace(-0.5, 0.5, side) ** 2) for side in bulk.shape)
+    row, column = divmod(int((bulk * np.outer(rows, columns)).argmax()), bulk.shape[1])
     top, left = max(0, (row - 1) * reach), max(0, (column - 1) * reach)
     near = smooth[top : (row + 1) * reach + 1, left : (column + 1) * reach + 1]
     row, column = divmod(int(near.argmax()), near.shape[1])
