@@ -9,6 +9,7 @@ import sys
 @functools.cache
 def start_tensorflow() -> str:
     """Imports TensorFlow and returns the name of the device that it will compute on."""
+    os.environ.setdefault("KERAS_BACKEND", "tensorflow")
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # TensorFlow turns oneDNN on by itself only for some processors.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")

@@ -9,7 +9,6 @@ from sar_keras.sidelobe.otsu import DISC, LEVELS, MOST_THRESHOLDS, ROUNDING
 
 
 def maxmedian_mask(chip: tf.Tensor) -> tf.Tensor:
-    """`chip` has at least one positive pixel."""
     shape = tf.shape(chip, tf.int64)
     with_data = tf.where(chip > 0)
     start, stop = tf.reduce_min(with_data, axis=0), tf.reduce_max(with_data, axis=0) + 1

@@ -2,22 +2,23 @@
 
 import tensorflow as tf
 
-from sar_keras.chips.reading import FILL_ABOVE
+from sar_keras.chips.reading import FILL_ABOVE, FILL_BELOW
 from sar_keras.export.maxmedian_ops import maxmedian_mask
 from sar_keras.preparation import PreparationSpec
 
 PORTED_SUPPRESSIONS = ("none", "maxmedian")
 
 
+def are_amplitudes(chips: tf.Tensor) -> tf.Tensor:
+    """False for each chip that `predict` would refuse: a blank one, or one that may be in dB."""
+    values = tf.where((chips > FILL_BELOW) & (chips < FILL_ABOVE), chips, 0.0)
+    least, most = tf.reduce_min(values, axis=(1, 2, 3)), tf.reduce_max(values, axis=(1, 2, 3))
+    return (least >= 0) & (most > least)
+
+
 def prepare_chips(chips: tf.Tensor, spec: PreparationSpec) -> tf.Tensor:
-    """From raw amplitudes of shape (batch, height, width, 1). NaN, fill and negative values are no-data."""
+    """From raw amplitudes of shape (batch, height, width, 1). NaN and fill values are no-data."""
     chips = tf.where((chips > 0) & (chips < FILL_ABOVE), chips, 0.0)
-    # A blank chip, or one in dB, would otherwise get a confident answer.
-    has_signal = tf.debugging.assert_positive(
-        tf.reduce_max(chips, axis=(1, 2, 3)), message="A chip has no positive value: pass amplitudes, not dB."
-    )
-    with tf.control_dependencies([has_signal]):
-        chips = tf.identity(chips)
     if spec.suppression == "maxmedian":
         masks = tf.map_fn(
             maxmedian_mask, chips[..., 0], fn_output_signature=tf.TensorSpec([None, None], tf.bool)

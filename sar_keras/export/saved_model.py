@@ -5,7 +5,7 @@ from pathlib import Path
 import keras
 import tensorflow as tf
 
-from sar_keras.export.preparation_ops import PORTED_SUPPRESSIONS, prepare_chips
+from sar_keras.export.preparation_ops import PORTED_SUPPRESSIONS, are_amplitudes, prepare_chips
 from sar_keras.preparation import PreparationSpec
 
 
@@ -27,7 +27,13 @@ def export_saved_model(
 
     @tf.function(input_signature=[tf.TensorSpec([None, None, None, 1], name="chips")], autograph=False)
     def serving_default(chips: tf.Tensor) -> dict[str, tf.Tensor]:
-        return prepared(prepare_chips(chips, spec))
+        outputs, usable = prepared(prepare_chips(chips, spec)), are_amplitudes(chips)
+        # An unusable chip gets no answer, rather than a confident one or an error for its whole batch.
+        return {
+            "label": tf.where(usable, outputs["label"], ""),
+            "probabilities": tf.where(usable[:, None], outputs["probabilities"], 1 / len(classes)),
+            "embedding": tf.where(usable[:, None], outputs["embedding"], 0.0),
+        }
 
     module = tf.Module()
     # Tracking the Keras model itself would store every weight twice.

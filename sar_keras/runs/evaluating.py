@@ -1,6 +1,5 @@
 """Scores a finished run on labelled chips that it has not seen."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -29,8 +28,7 @@ def evaluate(
     """
     run, output_dir = read_finished(run_dir), Path(output_dir)
     refuse_run_folder(output_dir)
-    # A class that was large enough to learn is scored however few chips it has here.
-    data_options = replace(DataOptions.pick(run.recipe.to_dict() | {"min_class_size": 0}), **options)
+    data_options = run.options_with(DataOptions, options)
     survey = survey_dataset(Path(data_dir), data_options, allow_absent_classes=True)
     survey.require_readable(data_options.skip_unreadable)
     known, notes = _known_classes(survey, run)

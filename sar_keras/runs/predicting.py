@@ -1,7 +1,7 @@
 """Labels a file or a tree of files."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -24,12 +24,10 @@ class PredictionSummary:
 def predict(run_dir: Path | str, source: Path | str, output: Path | str, **reading: Any) -> PredictionSummary:
     """Writes a row a chip to `output`. `reading` overrides the `ReadOptions` of the run."""
     description, output = read_finished(run_dir), Path(output)
-    options = replace(ReadOptions.pick(description.recipe.to_dict()), **reading)
+    options = description.options_with(ReadOptions, reading)
     if output.is_dir() or output.suffix.lower() in CHIP_SUFFIXES or RunFolder(run_dir).owns(output):
         raise InputError(f"{output}: is a folder, a chip or part of the run; give --output a new .csv name")
     records = list_inputs(Path(source), options)
-    if reading.get("pixel_spacing") and not description.spec.spacing:
-        raise InputError(f"{run_dir}: does not know its own pixel spacing; train with --pixel_spacing first")
     model = load_model(run_dir)
     failures = []
 

@@ -19,7 +19,9 @@ EDGE_SHARE = 0.52  # of the way from the sea's level to the ship's
 EVIDENCE_LIMIT = 0.6
 STREAK_SHARE = 0.3  # of the beam: anything thinner is a streak
 # A hull's edge is darker than its deck, so the outline lies a little outside the bright part.
-BEAM_GROWTH, MARGIN = 1.1, 2.0
+LENGTH_GROWTH, BEAM_GROWTH, MARGIN = 1.05, 1.1, 2.0
+CLEAR_EVIDENCE, ENVELOPE_MARGIN = 0.45, 3.0
+OVERHANG = 0.3  # of the beam
 # A scatterer this far over the ship's level lights the sea beside the hull, so the outline lies inside.
 GLARE, GLARE_MARGIN = 1.9, -2.0
 
@@ -40,7 +42,9 @@ def hull_outline(relative: np.ndarray) -> Outline:
     body[box] = _without_streaks(ship[box])
     shape = fit_shape(evidence, shape_of(body[box]))
     has_glare = root[box][sighting.rough[box]].max() > GLARE * level
-    mask[box] = _with_margin(shape, has_glare).draw(evidence.shape)
+    mask[box] = (
+        _tight_outline(shape, evidence.shape) if has_glare else _loose_outline(shape, evidence, body[box])
+    )
     if is_flooded(mask):
         return unfitted
 
@@ -70,14 +74,27 @@ def _evidence(capped: np.ndarray, sighting: Sighting, box: tuple[slice, slice]) 
 
 def _without_streaks(ship: np.ndarray) -> np.ndarray:
     """An opening by a disc, through distance transforms so that the disc's size costs nothing."""
-    depth = cv2.distanceTransform(np.pad(ship, 1).view(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
+    depth = _distance_to(~np.pad(ship, 1))[1:-1, 1:-1]
     radius = STREAK_SHARE * depth.max()
-    return ship & (cv2.distanceTransform((depth <= radius).view(np.uint8), cv2.DIST_L2, 5) <= radius)
+    return ship & (_distance_to(depth > radius) <= radius)
 
 
-def _with_margin(shape: HullShape, has_glare: bool) -> HullShape:
-    if not has_glare:
-        return replace(shape, length=shape.length + MARGIN, beam=BEAM_GROWTH * shape.beam + MARGIN)
+def _tight_outline(shape: HullShape, size: tuple[int, ...]) -> np.ndarray:
     # A ship of a few pixels has none to spare.
     margin = max(GLARE_MARGIN, 2 - shape.beam / 2)
-    return replace(shape, length=shape.length + 1.5 * margin, beam=shape.beam + margin)
+    return replace(shape, length=shape.length + 1.5 * margin, beam=shape.beam + margin).draw(size)
+
+
+def _loose_outline(shape: HullShape, evidence: np.ndarray, body: np.ndarray) -> np.ndarray:
+    """The shape with a margin, less what is far from any clear part of the ship, plus what juts out."""
+    length, beam = LENGTH_GROWTH * shape.length + MARGIN, BEAM_GROWTH * shape.beam + MARGIN
+    mask = replace(shape, length=length, beam=beam, squareness=3).draw(evidence.shape)
+    clear = cv2.findNonZero((mask & (evidence > CLEAR_EVIDENCE)).view(np.uint8))
+    if clear is not None:
+        envelope = cv2.fillConvexPoly(np.zeros(mask.shape, np.uint8), cv2.convexHull(clear), 1)
+        mask &= _distance_to(envelope.view(bool)) <= ENVELOPE_MARGIN
+    return mask | (body & (_distance_to(mask) <= OVERHANG * shape.beam))
+
+
+def _distance_to(mask: np.ndarray) -> np.ndarray:
+    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 5)

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-SQUARENESS = 4.0  # the superellipse's exponent: 2 is an ellipse
 HEADINGS_TRIED = 9
 # Bow and stern are often faint, so the ends need this much less evidence than the sides.
-END_ALLOWANCE = 0.1
+END_ALLOWANCE = 0.2
 
 
 @dataclass(frozen=True)
@@ -17,6 +16,7 @@ class HullShape:
     heading: float
     length: float
     beam: float
+    squareness: float = 4.0  # the superellipse's exponent: 2 is an ellipse
 
     @property
     def axes(self) -> tuple[np.ndarray, np.ndarray]:
@@ -34,7 +34,7 @@ class HullShape:
             for axis, size in zip(self.axes, (self.length, self.beam), strict=True)
         )
         mask = (along <= 1) & (across <= 1)
-        mask[mask] = along[mask] ** SQUARENESS + across[mask] ** SQUARENESS <= 1
+        mask[mask] = along[mask] ** self.squareness + across[mask] ** self.squareness <= 1
         return mask
 
 

@@ -48,5 +48,3 @@ def test_a_batch_is_prepared_chip_by_chip():
     np.testing.assert_allclose(
         prepare(chips[..., None]), [prepare_chip(chip, spec) for chip in chips], atol=1e-5
     )
-    with pytest.raises(tf.errors.InvalidArgumentError, match="not dB"):
-        prepare(-chips[..., None])

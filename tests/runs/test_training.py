@@ -71,11 +71,13 @@ def test_tensorboard(run_dir):
 def test_the_saved_model_needs_only_tensorflow_and_matches_predict(run_dir, tmp_path):
     chips = [ship(1, 13), ship(2, 64), ship(3, 101, "Carrier")[9:], ship(4, 300) * 1e-4]
     chips = [chip.astype(np.float32) for chip in chips]
-    np.savez(tmp_path / "chips.npz", *chips)
+    np.savez(tmp_path / "chips.npz", *chips, 0 * chips[1], 20 * np.log10(chips[1] + 0.1))
     command = [sys.executable, "-c", SERVE, run_dir / "saved_model", tmp_path / "chips.npz"]
     served = json.loads(subprocess.run(command, capture_output=True, check=True, cwd=tmp_path).stdout)
     model = load_model(run_dir)
-    for chip, answer in zip(chips, served, strict=True):
+    for unusable in served[-2:]:
+        assert (unusable["label"], unusable["probabilities"]) == ([""], pytest.approx([1 / 3] * 3))
+    for chip, answer in zip(chips, served[:-2], strict=True):
         expected = model.classify(chip)
         assert answer["label"] == [expected.label]
         np.testing.assert_allclose(answer["probabilities"], list(expected.probabilities.values()), atol=1e-3)
