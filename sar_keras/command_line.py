@@ -2,6 +2,7 @@
 
 import dataclasses
 import errno
+import io
 import os
 import sys
 from collections.abc import Callable, Mapping
@@ -24,6 +25,9 @@ def run_command(
     optional_paths: tuple[str, ...] = (),
 ) -> NoReturn:
     """Calls `main` with the flags given. `paths` maps each path flag to its meaning."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A class name that the terminal cannot show must not end a run.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         given = _parse(sys.argv, usage, _define(paths, settings))
         for name in paths:

@@ -40,6 +40,7 @@ def test_fusar_with_meta(tmp_path):
         "id,mmsi,length,path",
         "000,412000001,9,Cargo\\BulkCarrier",
         "000,412000002.0,9,",
+        "000,4.12000002E+08,9,",
         "001,,,",
         "002,0,,",
     ]
@@ -86,6 +87,15 @@ def test_a_bad_manifest_names_the_cause(tmp_path, content, message):
     class_folders(tmp_path, {"chips": 1})
     (tmp_path / "manifest.csv").write_bytes(content)
     with pytest.raises(InputError, match=message):
+        listed(tmp_path)
+
+
+def test_a_manifest_or_column_is_never_ignored_silently(tmp_path):
+    class_folders(tmp_path, {"A": 1})
+    (tmp_path / "ships.csv").write_text("path,label,Vessel\nA/000.tif,A,v1")
+    assert "not used: vessel" in list_dataset(tmp_path, DataOptions()).notes[0]
+    (tmp_path / "ships.csv").write_text("My ships\n\npath,label\nA/000.tif,A")
+    with pytest.raises(InputError, match="first row"):
         listed(tmp_path)
 
 

@@ -19,7 +19,8 @@ def test_fingerprints_of_format_1():
 
 
 @pytest.mark.parametrize(
-    ("suppression", "total"), [("none", 185.206), ("maxmedian", 113.524), ("radon", 113.524), ("hull", 115.026)]
+    ("suppression", "total"),
+    [("none", 185.206), ("maxmedian", 113.524), ("radon", 113.524), ("hull", 115.026)],
 )
 def test_preparation_of_version_1(suppression, total):
     stored = {"version": 1, "window": [64, 64], "spacing": None, "image_size": 32, "fixed_scale": None}

@@ -10,6 +10,8 @@ from sar_keras.chips.layouts.tables import parse_mmsi, read_table
 from sar_keras.chips.records import ChipRecord, Listing
 from sar_keras.errors import InputError, name_some
 
+REQUIRED, OPTIONAL = ("path", "label"), ("group", "split", "scene", "mmsi")
+
 
 def find_manifest(data_dir: Path) -> Path | None:
     """`data_dir` itself if it is a file; else its manifest.csv, or its one table of paths and labels."""
@@ -30,16 +32,16 @@ def _looks_like_manifest(path: Path) -> bool:
     with path.open("rb") as stream:
         # Without its zero bytes a UTF-16 header is recognised too, and then gets the message that fits.
         start = stream.read(4096).replace(b"\0", b"").lower()
-    words = set(re.findall(rb"[a-z_]+", b" ".join(start.strip().splitlines()[:2])))
+    lines = (set(re.findall(rb"[a-z_]+", line)) for line in start.splitlines())
     # Predictions saved beside the chips have paths and labels too, but are not the truth.
-    return {b"path", b"label"} <= words and b"confidence" not in words
+    return any({b"path", b"label"} <= words and b"confidence" not in words for words in lines)
 
 
 def list_manifest(table: Path) -> Listing:
     records: dict[ChipRecord, None] = {}
-    for line, row in read_table(table, ("path", "label"), ("group", "split", "scene", "mmsi")):
+    for line, row in read_table(table, REQUIRED, OPTIONAL):
         place = f"{table}, line {line}"
-        for column in ("path", "label"):
+        for column in REQUIRED:
             if not row[column] or "\n" in row[column]:
                 raise InputError(f"{place}: needs a {column}, on one line; fill it in or remove the row")
         part = row.get("split", "").lower()
@@ -51,14 +53,18 @@ def list_manifest(table: Path) -> Listing:
             name=Path(os.path.relpath(path, table.parent)).as_posix(),
             label=row["label"],
             mmsis=parse_mmsi(row.get("mmsi", ""), place),
-            group=row.get("group", ""),
-            scene=row.get("scene", ""),
+            group=row.get("group", "").casefold(),
+            scene=row.get("scene", "").casefold(),
             part=PART_NAMES.get(part),
         )
         records[record] = None
     if not records:
         raise InputError(f"{table}: lists no chips; add a row for each")
-    return Listing("manifest", sorted(records, key=lambda record: (record.name, record.label)))
+    # A misnamed group column would otherwise let a vessel leak without a word.
+    unused = [column for column in row if column and column not in REQUIRED + OPTIONAL]
+    note = f"Manifest columns not used: {name_some(unused)}. Those that can be are {', '.join(OPTIONAL)}."
+    in_order = sorted(records, key=lambda record: (record.name, record.label))
+    return Listing("manifest", in_order, [note] if unused else [])
 
 
 def _existing(folder: Path, name: str, place: str) -> Path:

@@ -58,7 +58,9 @@ def _plain(cell: str) -> str:
 
 def parse_mmsi(text: str, source: str) -> tuple[str, ...]:
     """The vessel's number, or nothing where it is unknown."""
-    if re.fullmatch(r"[\d.,]+e\+?\d+", text, re.IGNORECASE):
+    if scientific := re.fullmatch(r"(\d)[.,]?(\d*)e\+?(\d+)", text, re.IGNORECASE):
+        if len(scientific[2]) >= (decimals := int(scientific[3])):
+            return (scientific[1] + scientific[2][:decimals],)
         raise InputError(f"{source}: MMSI {text} has been rounded; format the column as text and save again")
     if text.lower() in ("", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "-", "-1"):
         return ()
