@@ -6,19 +6,19 @@ import numpy as np
 import tensorflow as tf
 
 
-def grad_cam(classifier: keras.Model, image: np.ndarray, target: int) -> np.ndarray:
-    """A map in 0..1, of the prepared `image`'s height and width."""
+def grad_cam(classifier: keras.Model, images: np.ndarray, targets: np.ndarray) -> list[np.ndarray]:
+    """For each prepared image, a map in 0..1 of its height and width."""
     network = classifier.get_layer("network")
-    features = network.get_layer("base")(image[None], training=False)
+    features = tf.constant(network.get_layer("base").predict_on_batch(images))
     # With Circle alone the head stops its gradient, which only training needs.
     head = keras.models.clone_model(network.get_layer("head"), clone_function=_attached)
     head.set_weights(network.get_layer("head").get_weights())
     with tf.GradientTape() as tape:
         tape.watch(features)
-        logit = head(features, training=False)["logits"][0, target]
-    channel_weights = tape.gradient(logit, features).numpy()[0].mean(axis=(0, 1))
-    evidence = np.maximum(features.numpy()[0] @ channel_weights, 0)
-    return cv2.resize(evidence / (evidence.max() or 1), image.shape[1::-1], interpolation=cv2.INTER_LINEAR)
+        logits = tf.gather(head(features, training=False)["logits"], targets, batch_dims=1)
+    channel_weights = tape.gradient(logits, features).numpy().mean(axis=(1, 2), keepdims=True)
+    evidence = np.maximum((features.numpy() * channel_weights).sum(axis=-1), 0)
+    return [cv2.resize(one / (one.max() or 1), images.shape[2:0:-1]) for one in evidence]
 
 
 def _attached(layer: keras.Layer) -> keras.Layer:

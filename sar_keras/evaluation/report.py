@@ -43,7 +43,8 @@ def write_report(path: Path, report: Report) -> None:
     surest_first = np.argsort(-report.probabilities.max(axis=1), kind="stable")
     right = (report.probabilities.argmax(axis=1) == targets)[surest_first]
     surest_right = surest_first[right]
-    best_of_each = surest_right[np.unique(targets[surest_right], return_index=True)[1]]
+    successes = surest_right[np.unique(targets[surest_right], return_index=True)[1]][:MOST_EXAMPLES]
+    explained = _explain(report, np.concatenate([successes, surest_first[~right][:MOST_MISTAKES]]))
     one_of_each = {chip.record.label: chip.record for chip in reversed(report.audit.survey.chips)}
     write_page(
         path,
@@ -53,8 +54,8 @@ def write_report(path: Path, report: Report) -> None:
         **audit_pictures(report.audit, report.reading),
         curves=picture(plot_curves(report.history, report.metrics["kept_epoch"])) if report.history else None,
         examples=[_stages(report, one_of_each[name]) for name in sorted(one_of_each)[:MOST_EXAMPLES]],
-        successes=[_explain(report, index) for index in best_of_each[:MOST_EXAMPLES]],
-        mistakes=[_explain(report, index) for index in surest_first[~right][:MOST_MISTAKES]],
+        successes=explained[: len(successes)],
+        mistakes=explained[len(successes) :],
     )
 
 
@@ -69,14 +70,19 @@ def _stages(report: Report, record: ChipRecord) -> dict[str, Any]:
     }
 
 
-def _explain(report: Report, index: int) -> dict[str, Any]:
-    record, probabilities = report.records[index], report.probabilities[index]
-    image = prepare_record(record, report.reading, report.spec)
-    evidence = grad_cam(report.classifier, image, int(probabilities.argmax()))
-    return {
-        "record": record,
-        "predicted": report.metrics["classes"][probabilities.argmax()],
-        "confidence": float(probabilities.max()),
-        "prepared": picture(np.sqrt(image[..., 0])),
-        "evidence": picture(0.55 * np.sqrt(image) + 0.45 * colormaps["inferno"](evidence)[..., :3]),
-    }
+def _explain(report: Report, indices: np.ndarray) -> list[dict[str, Any]]:
+    if not len(indices):
+        return []
+    images = np.stack([prepare_record(report.records[i], report.reading, report.spec) for i in indices])
+    answers = report.probabilities.argmax(axis=1)
+    maps = grad_cam(report.classifier, images, answers[indices])
+    return [
+        {
+            "record": report.records[index],
+            "predicted": report.metrics["classes"][answers[index]],
+            "confidence": float(report.probabilities[index].max()),
+            "prepared": picture(np.sqrt(image[..., 0])),
+            "evidence": picture(0.55 * np.sqrt(image) + 0.45 * colormaps["inferno"](evidence)[..., :3]),
+        }
+        for index, image, evidence in zip(indices, images, maps, strict=True)
+    ]

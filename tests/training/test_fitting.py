@@ -70,7 +70,7 @@ def test_every_loss_learns(tmp_path, loss):
     history = fit(classifier, recipe, TRAINING, TRAINING, tmp_path / "checkpoint.npz").history
     assert history[-1]["validation_accuracy"] == 1
     assert history[-1]["loss"] < history[0]["loss"]
-    assert grad_cam(classifier, IMAGES[1], 1).shape == (32, 32)
+    assert grad_cam(classifier, IMAGES[:2], TARGETS[:2])[1].shape == (32, 32)
 
 
 def test_grad_cam_lights_what_the_class_rests_on():
@@ -79,7 +79,7 @@ def test_grad_cam_lights_what_the_class_rests_on():
     convolution = network.get_layer("base").layers[-1].layers[0]
     convolution.kernel.assign(np.ones(convolution.kernel.shape))  # every feature answers to brightness
     network.get_layer("head").set_weights([np.tile([-1.0, 1.0], (6, 1)), np.zeros(2)])
-    for_bright, for_dark = (grad_cam(classifier, IMAGES[1], target) for target in (1, 0))
+    for_bright, for_dark = grad_cam(classifier, IMAGES[[1, 1]], np.array([1, 0]))
     assert for_bright[14:18, 14:18].min() > 0.9
     assert not for_bright[:6].any()
     assert not for_dark.any()
