@@ -40,10 +40,12 @@ def hull_outline(relative: np.ndarray) -> Outline:
     if is_flooded(sighting.rough) or not ship[box].any():
         return unfitted
     body[box] = _without_streaks(ship[box])
+    # A glaring scatterer trails along its column, which is then bright whether or not the hull is there.
+    trails = (sighting.rough[box] & (root[box] > GLARE * level)).any(axis=0)
+    evidence[:, trails] = np.minimum(evidence[:, trails], 0)
     shape = fit_shape(evidence, shape_of(body[box]))
-    has_glare = root[box][sighting.rough[box]].max() > GLARE * level
     mask[box] = (
-        _tight_outline(shape, evidence.shape) if has_glare else _loose_outline(shape, evidence, body[box])
+        _tight_outline(shape, evidence.shape) if trails.any() else _loose_outline(shape, evidence, body[box])
     )
     if is_flooded(mask):
         return unfitted
