@@ -37,6 +37,8 @@ def run_command(
         status = main(given) or 0
     except InputError as error:
         _fail(str(error), 2)
+    except BrokenPipeError:
+        os._exit(141)  # as other commands do under `| head`
     except OSError as error:
         remedy = "free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "put that right"
         place = f"{error.filename}: " if error.filename else ""

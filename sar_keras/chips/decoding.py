@@ -66,6 +66,9 @@ def _decode_tiff(path: Path) -> Raster:
         series = main_image(tiff)
         _check_shape(path, series.shape)
         page = series.keyframe
+        # Some codecs make up the missing end of a file that was cut short.
+        if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > tiff.filehandle.size:
+            raise EOFError("it is cut short")
         pixels = bands_last(series.asarray())
         nodata = geotiff.nodata_of(page.tags)
         is_colour = page.photometric in (tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.YCBCR)

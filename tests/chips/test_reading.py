@@ -139,7 +139,7 @@ def png_header(side):
 
 
 def cut_short(path):
-    path.write_bytes(save(path, CHIP).read_bytes()[:1000])
+    path.write_bytes(save(path, CHIP, compression="jpeg").read_bytes()[:-100])
 
 
 @pytest.mark.parametrize(

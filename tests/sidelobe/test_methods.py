@@ -81,7 +81,8 @@ def test_hull_follows_simulated_outlines():
 
 
 def test_hull_follows_real_outlines(real_data):
-    assert float(mean_iou(ssdd_halves(real_data / "ssdd")[1], "hull")) >= 0.75
+    # The tuning half: a test on the reported one would let it choose constants.
+    assert float(mean_iou(ssdd_halves(real_data / "ssdd")[0], "hull")) >= 0.78
 
 
 @every_method
