@@ -14,7 +14,13 @@ from tests.runs.shared_run import FLAGS
 
 def start_until(line, flags):
     process = subprocess.Popen(
-        command_line("train", *flags), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, cwd=ROOT
+        command_line("train", *flags),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        cwd=ROOT,
+        # Tests started in the background would pass on an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     printed = ""
     while line not in printed:
