@@ -24,16 +24,17 @@ RECIPES: dict[str, dict[str, Any]] = {
 
 def time_step(recipe: Recipe) -> float:
     from sar_keras.models import build_network
-    from sar_keras.training.augmentation import draw_augmentation
+    from sar_keras.training.epoch import Examples, draw_calls
     from sar_keras.training.optimizers import learning_rates
     from sar_keras.training.trainer import Trainer
+    from sar_keras.training.tuning import choose_tuning
 
-    trainer = Trainer(build_network(recipe, 5, pretrained=False), recipe, learning_rates(recipe, 100))
+    trainer = Trainer(build_network(recipe, 5, False), recipe, learning_rates(recipe, 100), choose_tuning())
     images = np.random.default_rng(0).random((recipe.batch_size, *recipe.input_shape, 1), np.float32)
-    batch, seconds = {"images": images} | draw_augmentation(recipe, 0), []
+    call, seconds = next(draw_calls(Examples(images, np.arange(len(images)) % 5), recipe, 0, 1)), []
     for _ in range(1 + STEPS_TIMED):
         started = time.perf_counter()
-        trainer.train_on_batch(batch, np.arange(recipe.batch_size, dtype=np.int32) % 5)
+        trainer.run_steps(*call)
         seconds.append(time.perf_counter() - started)
     return statistics.median(seconds[1:])  # the first includes tracing
 

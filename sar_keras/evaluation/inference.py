@@ -4,8 +4,19 @@ from typing import Any
 
 import numpy as np
 
+from sar_keras.backend import uses_tensorflow
+
 # Flip averaging makes this four times as many.
 BATCH_SIZE = 8
+
+
+def for_answers(classifier: Any) -> Any:
+    """The fastest form of a model whose bases will not change."""
+    if not uses_tensorflow():
+        return classifier
+    from sar_keras.models.folding import fold
+
+    return fold(classifier)
 
 
 def run_classifier(classifier: Any, images: np.ndarray) -> dict[str, np.ndarray]:

@@ -6,6 +6,7 @@ import keras
 import tensorflow as tf
 
 from sar_keras.export.preparation_ops import PORTED_SUPPRESSIONS, are_amplitudes, prepare_chips
+from sar_keras.models.folding import fold
 from sar_keras.preparation import PreparationSpec
 
 
@@ -17,10 +18,11 @@ def export_saved_model(
     classifier: keras.Model, classes: list[str], spec: PreparationSpec, path: Path
 ) -> None:
     """`prepared` is always there; `serving_default` only where it can read raw chips rightly."""
+    folded = fold(classifier)
 
-    @tf.function(input_signature=[tf.TensorSpec([None, *spec.shape], name="images")])
+    @tf.function(input_signature=[tf.TensorSpec([None, *spec.shape], name="images")], autograph=False)
     def prepared(images: tf.Tensor) -> dict[str, tf.Tensor]:
-        outputs = classifier(images, training=False)
+        outputs = folded(images, training=False)
         return outputs | {
             "label": tf.gather(tf.constant(classes), tf.argmax(outputs["probabilities"], axis=1))
         }
@@ -37,7 +39,7 @@ def export_saved_model(
 
     module = tf.Module()
     # Tracking the Keras model itself would store every weight twice.
-    module.weights = [variable.value for variable in classifier.variables]
+    module.weights = [variable.value for variable in folded.variables]
     module.classes = tf.Variable(classes, trainable=False)
     signatures = {"prepared": prepared}
     if takes_raw_chips(spec):

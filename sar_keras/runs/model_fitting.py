@@ -19,7 +19,8 @@ from sar_keras.runs.folder import RunFolder
 from sar_keras.runs.prediction_table import write_scored
 from sar_keras.storage import write_csv, write_json, written_whole
 from sar_keras.training.checkpoint import Progress, read_history
-from sar_keras.training.fitting import Examples, History, fit
+from sar_keras.training.epoch import Examples
+from sar_keras.training.fitting import History, fit
 
 MOST_PROJECTED = 1000
 

@@ -1,5 +1,6 @@
 """A finished run, loaded for use."""
 
+import functools
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ import numpy as np
 from sar_keras.backend import start_backend
 from sar_keras.chips.records import ChipRecord, Spacing
 from sar_keras.errors import ChipError, InputError, first_line
-from sar_keras.evaluation.inference import BATCH_SIZE, run_classifier
+from sar_keras.evaluation.inference import BATCH_SIZE, for_answers, run_classifier
 from sar_keras.parallel import map_in_threads
 from sar_keras.preparation import prepare_chip, prepare_record
 from sar_keras.recipe import ReadOptions
@@ -59,8 +60,12 @@ class TrainedModel:
             predictions = iter(self._predict(images) if images else [])
             yield from (item if isinstance(item, ChipError) else next(predictions) for item in batch)
 
+    @functools.cached_property
+    def _fast(self) -> Any:
+        return for_answers(self.classifier)
+
     def _predict(self, images: list[np.ndarray]) -> list[Prediction]:
-        outputs = run_classifier(self.classifier, np.stack(images))
+        outputs = run_classifier(self._fast, np.stack(images))
         classes = self.description.classes
         return [
             Prediction(

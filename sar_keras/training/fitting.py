@@ -1,9 +1,8 @@
 """The epochs: train, validate, keep the best, stop early, checkpoint. Test chips never come here."""
 
-import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,25 +11,19 @@ import numpy as np
 
 from sar_keras.console import progress as progress_bar
 from sar_keras.console import say
-from sar_keras.errors import InputError
 from sar_keras.evaluation.inference import run_classifier
 from sar_keras.evaluation.metrics import validation_scores
 from sar_keras.models import join_networks, networks_of
 from sar_keras.recipe import Recipe
-from sar_keras.training.augmentation import draw_augmentation
 from sar_keras.training.checkpoint import Progress, restore_checkpoint, save_checkpoint
+from sar_keras.training.epoch import Examples, mean_figures, require_finite, train_epoch
 from sar_keras.training.optimizers import learning_rates
 from sar_keras.training.probes import solve_probe
-from sar_keras.training.sampling import draw_epoch, steps_per_epoch
+from sar_keras.training.sampling import steps_per_epoch
 from sar_keras.training.trainer import Trainer
+from sar_keras.training.tuning import choose_tuning
 
 History = list[dict[str, float]]
-
-
-@dataclass(frozen=True)
-class Examples:
-    images: np.ndarray
-    targets: np.ndarray
 
 
 def fit(
@@ -72,9 +65,9 @@ def fit(
         while not _has_ended(progress, recipe):
             epoch = len(progress.history)
             # Each member has its own seed, or they would all learn the same.
-            figures = _mean_of(
+            figures = mean_figures(
                 [
-                    _train_epoch(trainer, replace(recipe, seed=member.seed), training, epoch, bar.update)
+                    train_epoch(trainer, replace(recipe, seed=member.seed), training, epoch, bar.update)
                     for trainer, member in zip(trainers, recipe.member_recipes, strict=True)
                 ]
             )
@@ -84,7 +77,7 @@ def fit(
                     rate((epoch + 1) * steps - 1) if callable(rate) else rate
                 )
             probabilities = watch()
-            _require_finite(float(probabilities.sum()), epoch)
+            require_finite(float(probabilities.sum()), epoch)
             if len(validation.targets):
                 figures |= validation_scores(validation.targets, probabilities)
             progress.history.append(figures | {"seconds": time.perf_counter() - started})
@@ -102,7 +95,7 @@ def fit(
 
 def _trainer(network: keras.Model, recipe: Recipe, rates: dict[str, Any], devices: int) -> Trainer:
     if devices == 1:
-        return Trainer(network, recipe, rates)
+        return Trainer(network, recipe, rates, choose_tuning())
     from sar_keras.training.mirrored import mirrored_trainer
 
     return mirrored_trainer(network, recipe, rates, devices)
@@ -116,32 +109,6 @@ def _watcher(classifier: keras.Model, recipe: Recipe, images: np.ndarray) -> Cal
     fixed = run_classifier(join_networks(probes, recipe.flip_averaging), images)["probabilities"]
     learning, shares = join_networks(networks, recipe.flip_averaging), [len(networks), len(probes)]
     return lambda: np.average([run_classifier(learning, images)["probabilities"], fixed], 0, shares)
-
-
-def _train_epoch(
-    trainer: Trainer, recipe: Recipe, training: Examples, epoch: int, on_step: Callable[[], object]
-) -> dict[str, float]:
-    steps = []
-    batches = draw_epoch(training.targets, recipe, epoch)
-    for step, chosen in enumerate(batches, epoch * len(batches)):
-        batch = {"images": training.images[chosen]} | draw_augmentation(recipe, step)
-        steps.append(
-            trainer.train_on_batch(batch, training.targets[chosen].astype(np.int32), return_dict=True)
-        )
-        _require_finite(float(steps[-1]["loss"]), epoch)
-        on_step()
-    return _mean_of(steps)
-
-
-def _mean_of(many: list[dict[str, float]]) -> dict[str, float]:
-    return {name: float(np.mean([figures[name] for figures in many])) for name in many[0]}
-
-
-def _require_finite(value: float, epoch: int) -> None:
-    if not math.isfinite(value):
-        raise InputError(
-            f"the loss is not finite in epoch {epoch + 1}; lower --learning_rate and start in a new folder"
-        )
 
 
 def _is_new_best(progress: Progress, recipe: Recipe) -> bool:

@@ -4,16 +4,23 @@ import functools
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from sar_keras.errors import InputError
 from sar_keras.models import build_network
+from sar_keras.models.rewiring import layers_within
 from sar_keras.recipe import Recipe
 from sar_keras.training.trainer import Trainer
+from sar_keras.training.tuning import Tuning
 
 
 class MirroredTrainer(Trainer):
     """Each device runs its share of the batch. Pair losses need the whole, so the outputs are gathered."""
+
+    def run_steps(self, batches: dict[str, np.ndarray], targets: np.ndarray) -> dict[str, float]:
+        batch = {name: values[0] for name, values in batches.items()}
+        return self.train_on_batch(batch, targets[0], return_dict=True)
 
     def call(self, batch: dict[str, Any], training: bool = False) -> dict[str, Any]:
         replica = tf.distribute.get_replica_context()
@@ -36,8 +43,11 @@ def mirrored_trainer(network: keras.Model, recipe: Recipe, rates: dict[str, Any]
     with _strategy(devices).scope():
         copy = build_network(recipe, network.output["logits"].shape[-1], False, network.input_shape[1:3])
         copy.set_weights(network.get_weights())
-        _share_batch_statistics(copy)
-        return MirroredTrainer(copy, recipe, rates)
+        for layer in layers_within(copy):
+            if isinstance(layer, keras.layers.BatchNormalization):
+                layer.synchronized = True
+        # Devices exchange statistics in the middle of a step, which rules out compiling or fusing it.
+        return MirroredTrainer(copy, recipe, rates, Tuning())
 
 
 @functools.cache
@@ -47,11 +57,3 @@ def _strategy(devices: int) -> tf.distribute.Strategy:
     if len(found) < devices:
         raise InputError(f"TensorFlow sees {len(found)} {found[0].device_type}(s); lower --devices={devices}")
     return tf.distribute.MirroredStrategy([device.name for device in found[:devices]])
-
-
-def _share_batch_statistics(model: keras.Model) -> None:
-    for layer in model.layers:
-        if isinstance(layer, keras.Model):
-            _share_batch_statistics(layer)
-        elif isinstance(layer, keras.layers.BatchNormalization):
-            layer.synchronized = True

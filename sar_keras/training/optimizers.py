@@ -25,13 +25,15 @@ def learning_rates(recipe: Recipe, total_steps: int) -> dict[str, Any]:
     }
 
 
-def build_optimizer(recipe: Recipe, rates: dict[str, Any]) -> optimizers.Optimizer:
+def build_optimizer(
+    recipe: Recipe, rates: dict[str, Any], adamw: type = optimizers.AdamW
+) -> optimizers.Optimizer:
     def at(rate: Any) -> optimizers.Optimizer:
         if recipe.optimizer == "sgd":
             return optimizers.SGD(rate, momentum=recipe.momentum)
         if recipe.optimizer == "rmsprop":
             return optimizers.RMSprop(rate, rho=0.9)
-        return optimizers.AdamW(rate, weight_decay=recipe.weight_decay, epsilon=1e-8)
+        return adamw(rate, weight_decay=recipe.weight_decay, epsilon=1e-8)
 
     if "proxies" not in rates:
         return at(rates["network"])

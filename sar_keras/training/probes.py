@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from sar_keras.evaluation.inference import run_classifier
+from sar_keras.evaluation.inference import for_answers, run_classifier
 from sar_keras.recipe import Recipe
 from sar_keras.training.sampling import chip_weights
 
@@ -25,7 +25,8 @@ def solve_probe(probe: keras.Model, recipe: Recipe, images: np.ndarray, targets:
     # So set, the layer passes the pooled features on as they are.
     standardise.set_weights([np.zeros(count), np.full(count, 1 - standardise.epsilon)])
     flips = [(), (1,), (2,), (1, 2)] if recipe.flip_averaging else [()]
-    features = np.mean([run_classifier(probe, np.flip(images, axes))["embedding"] for axes in flips], axis=0)
+    fast = for_answers(probe)
+    features = np.mean([run_classifier(fast, np.flip(images, axes))["embedding"] for axes in flips], axis=0)
     mean, variance = features.mean(axis=0), features.var(axis=0)
     variance += LEAST_VARIANCE * variance.mean()
     standardised = (features - mean).astype(np.float64) / np.sqrt(variance + standardise.epsilon)

@@ -1,30 +1,49 @@
+from contextlib import nullcontext
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
 
 from sar_keras.losses import LOSSES
+from sar_keras.models.rewiring import rewire
 from sar_keras.recipe import Recipe
 from sar_keras.training.augmentation import augment
 from sar_keras.training.optimizers import build_optimizer
+from sar_keras.training.step_loops import jax_loop, tensorflow_loop
+from sar_keras.training.tuning import Tuning, in_half_precision
 
 
 class Trainer(keras.Model):
-    """One training step: augment, run the network, sum the loss terms. Its metrics are the step's figures."""
+    """A training step: augment, run the network, sum the loss terms."""
 
-    def __init__(self, network: keras.Model, recipe: Recipe, rates: dict[str, Any]) -> None:
+    def __init__(self, network: keras.Model, recipe: Recipe, rates: dict[str, Any], tuning: Tuning) -> None:
         super().__init__()
-        self.network = network
+        self.network = self.stepped = network
+        self.tuning = tuning
+        adamw = keras.optimizers.AdamW
+        if tuning.cpu_kernels:
+            from sar_keras.training.cpu_kernels import FusedAdamW, faster_on_cpu
+
+            self.stepped, adamw = rewire(network, faster_on_cpu), FusedAdamW
         self.terms = tuple(LOSSES[recipe.loss](recipe))
         self.term_means = [keras.metrics.Mean(name=term.name) for term in self.terms]
         self.accuracy = keras.metrics.Mean(name="accuracy")
         self.built = True
-        # TensorFlow's XLA has no kernel for the image transform, and is slower on a CPU.
-        self.compile(build_optimizer(recipe, rates), jit_compile=keras.backend.backend() == "jax")
+        self.compile(build_optimizer(recipe, rates, adamw), jit_compile=False)
         self.optimizer.build(self.trainable_variables)
+        is_jax = keras.backend.backend() == "jax"
+        self.loop = jax_loop(self) if is_jax else tensorflow_loop(self, tuning.compiled)
+
+    def run_steps(self, batches: dict[str, np.ndarray], targets: np.ndarray) -> dict[str, float]:
+        """The first axis is the step. Returns the steps' mean figures."""
+        self.reset_metrics()
+        self.loop(batches, targets)
+        return {name: float(value) for name, value in sorted(self.get_metrics_result().items())}
 
     def call(self, batch: dict[str, Any], training: bool = False) -> dict[str, Any]:
-        return self.network(augment(batch), training=training)
+        with in_half_precision(self.network) if self.tuning.half_precision else nullcontext():
+            return self.stepped(augment(batch), training=training)
 
     def compute_loss(
         self,

@@ -1,5 +1,7 @@
 """The training loop, on a backbone small enough to fit many times."""
 
+import re
+
 import keras
 import numpy as np
 import pytest
@@ -13,7 +15,9 @@ from sar_keras.losses import LOSSES
 from sar_keras.models import build_classifier, networks_of
 from sar_keras.models.backbones import BACKBONES, Backbone
 from sar_keras.recipe import Recipe
-from sar_keras.training.fitting import Examples, fit
+from sar_keras.training.epoch import Examples
+from sar_keras.training.fitting import fit
+from sar_keras.training.tuning import Tuning, choose_tuning
 
 TARGETS = np.arange(16) % 2
 IMAGES = np.random.default_rng(0).uniform(0, 0.2, (16, 32, 32, 1)).astype("f")
@@ -24,12 +28,9 @@ TRAINING, MISLABELLED = Examples(IMAGES, TARGETS), Examples(IMAGES, 1 - TARGETS)
 @pytest.fixture(autouse=True)
 def tiny_backbone(monkeypatch):
     def build(*_):
-        layers = (
-            keras.layers.Conv2D(6, 4, 4),
-            keras.layers.BatchNormalization(momentum=0.5),
-            keras.layers.ReLU(),
-        )
-        return keras.Sequential([keras.Input((32, 32, 3)), *layers])
+        images = keras.Input((32, 32, 3))
+        features = keras.layers.BatchNormalization(momentum=0.5)(keras.layers.Conv2D(6, 4, 4)(images))
+        return keras.Model(images, keras.layers.ReLU()(features))
 
     monkeypatch.setitem(BACKBONES, "resnet18", Backbone(build))
 
@@ -78,7 +79,7 @@ def test_every_loss_learns(tmp_path, loss):
 def test_grad_cam_lights_what_the_class_rests_on():
     classifier, _ = started()
     network = classifier.get_layer("network")
-    convolution = network.get_layer("base").layers[-1].layers[0]
+    convolution = network.get_layer("base").layers[-1].layers[1]
     convolution.kernel.assign(np.ones(convolution.kernel.shape))  # every feature answers to brightness
     network.get_layer("head").set_weights([np.tile([-1.0, 1.0], (6, 1)), np.zeros(2)])
     for_bright, for_dark = grad_cam(classifier, IMAGES[[1, 1]], np.array([1, 0]))
@@ -90,7 +91,7 @@ def test_grad_cam_lights_what_the_class_rests_on():
 def test_under_ship_pooling_dark_sea_is_no_evidence():
     classifier, _ = started(head="ship", probes="")
     network = classifier.get_layer("network")
-    convolution = network.get_layer("base").layers[-2].layers[0]
+    convolution = network.get_layer("base").layers[-2].layers[1]
     convolution.set_weights([np.zeros(convolution.kernel.shape), np.ones(6)])  # sea and ship look alike
     network.get_layer("head").layers[-1].set_weights([np.tile([-1.0, 1.0], (12, 1)), np.zeros(2)])
     (evidence,) = grad_cam(classifier, IMAGES[1:2], np.array([1]))
@@ -148,6 +149,39 @@ def test_two_devices_give_the_weights_and_metrics_of_one(tmp_path, loss):
         assert figures | {"seconds": 0} == pytest.approx(wanted | {"seconds": 0}, rel=1e-3)
     for start, mirrored, single in zip(before, two.get_weights(), one.get_weights(), strict=True):
         np.testing.assert_allclose(mirrored - start, single - start, rtol=0.02, atol=2e-6)
+
+
+def fitted_with(tuning, folder, monkeypatch):
+    monkeypatch.setattr("sar_keras.training.fitting.choose_tuning", lambda: tuning)
+    classifier, recipe = started(epochs=3, batch_size=4, learning_rate=1e-2, schedule="cosine")
+    history = fit(classifier, recipe, TRAINING, TRAINING, folder / f"{hash(tuning)}.npz").history
+    return classifier, [figures["loss"] for figures in history]
+
+
+@pytest.mark.parametrize("tuning", [Tuning(cpu_kernels=True), Tuning(compiled=True, steps_a_call=3)])
+def test_the_fast_settings_train_as_the_plain_ones(tmp_path, monkeypatch, tuning):
+    (plain, wanted), (fast, losses) = (fitted_with(one, tmp_path, monkeypatch) for one in (Tuning(), tuning))
+    assert losses == pytest.approx(wanted, rel=1e-4)
+    for ours, theirs in zip(fast.weights, plain.weights, strict=True):
+        # A bias before a batch norm has only rounding errors for a gradient, and the mean follows it.
+        if not re.search("conv.*bias|moving_mean", ours.path):
+            np.testing.assert_allclose(ours.numpy(), theirs.numpy(), rtol=1e-3, atol=1e-4)
+
+
+def test_half_precision_rounds_the_steps_and_leaves_a_float32_model(tmp_path, monkeypatch):
+    _, wanted = fitted_with(Tuning(), tmp_path, monkeypatch)
+    classifier, losses = fitted_with(Tuning(compiled=True, half_precision=True), tmp_path, monkeypatch)
+    assert losses == pytest.approx(wanted, rel=0.03)
+    assert losses != pytest.approx(wanted, rel=1e-5)
+    assert "bfloat16" not in classifier.to_json()
+
+
+@pytest.mark.parametrize(("capability", "half_precision"), [((7, 5), False), ((8, 0), True), ((12, 0), True)])
+def test_a_gpu_gets_its_settings_unasked(monkeypatch, capability, half_precision):
+    monkeypatch.setattr("tensorflow.config.get_visible_devices", lambda _: ["a GPU"])
+    details = {"compute_capability": capability}
+    monkeypatch.setattr("tensorflow.config.experimental.get_device_details", lambda _: details)
+    assert choose_tuning() == Tuning(compiled=True, half_precision=half_precision, steps_a_call=16)
 
 
 def test_starting_weights_follow_the_seed_whatever_else_draws_at_random():

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from sar_keras.recipe import Recipe
 from sar_keras.training.augmentation import augment, draw_augmentation
@@ -45,3 +46,13 @@ def test_rotation_is_about_the_centre():
     blobs = np.tile(blob[..., None], (16, 1, 1, 1))
     inside = np.s_[:, 5:-5, 5:-5]  # the corners are filled by reflection
     np.testing.assert_allclose(augmented(blobs, rotation=180, flips="both")[inside], blobs[inside], atol=0.02)
+
+
+@pytest.mark.parametrize("step", range(3))
+def test_resampling_is_scipys_with_mirrored_edges(step):
+    recipe = Recipe(image_size=48, strip_width=32, batch_size=4, rotation=180, shift=0.5, intensity_jitter=0)
+    images, draw = np.random.default_rng(step).random((4, 48, 32, 1), "f"), draw_augmentation(recipe, step)
+    moved = np.asarray(augment({"images": images} | draw))
+    for image, transform, ours in zip(images, draw["transforms"], moved, strict=True):
+        wanted = ndimage.affine_transform(image[..., 0].T, transform, order=1, mode="reflect").T
+        np.testing.assert_allclose(ours[..., 0], wanted, atol=1e-4)

@@ -1,0 +1,59 @@
+"""The fast settings for the device at hand."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import keras
+
+from sar_keras.models.rewiring import backbone_of
+
+GPU_STEPS_A_CALL = 16
+# NVIDIA's first with bfloat16. float16 would need loss scaling, and can overflow under VGG.
+FIRST_BFLOAT16_GENERATION = 8
+
+
+@dataclass(frozen=True)
+class Tuning:
+    compiled: bool = False  # by XLA, as JAX always is
+    cpu_kernels: bool = False
+    half_precision: bool = False
+    steps_a_call: int = 1
+
+
+def choose_tuning() -> Tuning:
+    generation = _gpu_generation()
+    if generation is None:
+        # On a CPU, XLA's convolutions are slower than oneDNN's.
+        return Tuning(cpu_kernels=keras.backend.backend() == "tensorflow")
+    half_precision = generation >= FIRST_BFLOAT16_GENERATION
+    return Tuning(compiled=generation > 0, half_precision=half_precision, steps_a_call=GPU_STEPS_A_CALL)
+
+
+@contextmanager
+def in_half_precision(network: keras.Model) -> Iterator[None]:
+    """While a step is traced, its backbone computes in bfloat16. Weights, head and losses stay float32."""
+    policies = {layer: layer.dtype_policy for layer in backbone_of(network.get_layer("base")).layers}
+    try:
+        for layer in policies:
+            layer.dtype_policy = "mixed_bfloat16"
+        yield
+    finally:
+        for layer, policy in policies.items():
+            layer.dtype_policy = policy
+
+
+def _gpu_generation() -> int | None:
+    """The major compute capability: 0 for a GPU that is not NVIDIA's, and None without a GPU."""
+    if keras.backend.backend() == "jax":
+        import jax
+
+        device = jax.devices()[0]
+        major = str(getattr(device, "compute_capability", "")).split(".")[0]
+        return None if device.platform == "cpu" else int(major) if major.isdigit() else 0
+    import tensorflow as tf
+
+    gpus = tf.config.get_visible_devices("GPU")
+    return (
+        tf.config.experimental.get_device_details(gpus[0]).get("compute_capability", [0])[0] if gpus else None
+    )

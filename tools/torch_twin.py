@@ -1,0 +1,91 @@
+"""The default recipe's ResNet18 networks in PyTorch, for `benchmark_speed.py` to time."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from sar_keras.recipe import Recipe
+
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+torch.backends.cudnn.benchmark = True
+
+
+def _unit(inputs: int, filters: int, size: int, stride: int) -> list[nn.Module]:
+    return [nn.Conv2d(inputs, filters, size, stride, size // 2, bias=False), nn.BatchNorm2d(filters)]
+
+
+class Block(nn.Module):
+    def __init__(self, inputs: int, filters: int) -> None:
+        super().__init__()
+        stride = filters // inputs
+        self.branch = nn.Sequential(
+            *_unit(inputs, filters, 3, stride), nn.ReLU(inplace=True), *_unit(filters, filters, 3, 1)
+        )
+        self.shortcut = nn.Sequential(*_unit(inputs, filters, 1, stride) if stride > 1 else [])
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.branch(features).add_(self.shortcut(features)).relu_()
+
+
+class Network(nn.Module):
+    """From prepared chips of shape (batch, 1, height, width) to logits."""
+
+    def __init__(self, recipe: Recipe, classes: int) -> None:
+        super().__init__()
+        self.pools_ship = recipe.head == "ship"
+        widths = [64, 64, 64, 128, 128, 256, 256] + ([] if self.pools_ship else [512, 512])
+        stem = [*_unit(3, 64, 7, 2), nn.ReLU(inplace=True), nn.MaxPool2d(3, 2, 1)]
+        self.base = nn.Sequential(*stem, *map(Block, widths, widths[1:]))
+        standardise = [nn.BatchNorm1d(512, affine=False)] if self.pools_ship else []
+        self.head = nn.Sequential(*standardise, nn.Linear(512, classes))
+
+    def forward(self, images: Tensor) -> Tensor:
+        scaled = (images.expand(-1, 3, -1, -1) - 0.45) / 0.226
+        features = self.base(scaled.contiguous(memory_format=torch.channels_last))
+        if not self.pools_ship:
+            return self.head(features.mean((2, 3)))
+        energy = functional.adaptive_avg_pool2d(images.square(), features.shape[2:]) + 1e-6
+        mean = (features * energy).sum((2, 3)) / energy.sum((2, 3))
+        return self.head(torch.cat([mean, (features.var((2, 3), correction=0) + 1e-6).sqrt()], 1))
+
+
+def training(recipe: Recipe, images: np.ndarray, classes: int, steps: int) -> Callable[[], float]:
+    network = _placed(Network(recipe, classes))
+    optimizer = torch.optim.AdamW(
+        network.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay
+    )
+    batch, targets = _as_tensor(images), torch.arange(len(images), device=DEVICE) % classes
+
+    def run() -> float:
+        for _ in range(steps):
+            optimizer.zero_grad()
+            loss = functional.cross_entropy(network(batch), targets, label_smoothing=recipe.label_smoothing)
+            loss.backward()
+            optimizer.step()
+        return loss.item()
+
+    return run
+
+
+def inference(recipe: Recipe, images: np.ndarray, classes: int) -> Callable[[], np.ndarray]:
+    networks = [_placed(Network(one, classes)).eval() for one in recipe.member_recipes + recipe.probe_recipes]
+
+    @torch.inference_mode()
+    def run() -> np.ndarray:
+        batch = _as_tensor(images)
+        views = torch.cat([batch, batch.flip(3), batch.flip(2), batch.flip(2, 3)])
+        votes = torch.cat([network(views).softmax(1) for network in networks])
+        return votes.reshape(-1, len(images), classes).mean(0).cpu().numpy()
+
+    return run
+
+
+def _placed(network: nn.Module) -> nn.Module:
+    return network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload, unused-ignore]
+
+
+def _as_tensor(images: np.ndarray) -> Tensor:
+    return torch.from_numpy(images).permute(0, 3, 1, 2).to(DEVICE)
