@@ -9,6 +9,10 @@ class InputError(ValueError):
     """A problem with the user's files or flags. Its message is one line and names the remedy."""
 
 
+class UnlabelledError(InputError):
+    """A folder holds chips, but nothing gives their classes."""
+
+
 class ChipError(InputError):
     """One chip cannot be used; the others may be fine."""
 

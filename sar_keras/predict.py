@@ -7,7 +7,7 @@ Flags that are not given keep the values that the run was trained with.
 
 from sar_keras.command_line import Given, report_failures, run_command
 from sar_keras.errors import require_path
-from sar_keras.recipe import ReadOptions
+from sar_keras.recipe import EvidenceOptions, ReadOptions
 
 PATHS = {
     "run_dir": "A finished run.",
@@ -24,4 +24,4 @@ def main(given: Given) -> int:
 
 
 if __name__ == "__main__":
-    run_command(main, __doc__, PATHS, ReadOptions)
+    run_command(main, __doc__, PATHS, EvidenceOptions, ReadOptions)

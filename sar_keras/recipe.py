@@ -70,6 +70,16 @@ class DataOptions(ReadOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
+class EnrolOptions(DataOptions):
+    label: str = setting("", "The class of every chip in --data_dir, which then needs no class folders.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvidenceOptions(Settings):
+    nearest: int = setting(0, "List this many of the nearest training chips with each answer.", 0, 100)
+
+
+@dataclass(frozen=True, kw_only=True)
 class SplitOptions(DataOptions):
     """Which chips are tested."""
 

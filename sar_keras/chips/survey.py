@@ -11,7 +11,7 @@ from sar_keras.chips.fingerprint import Fingerprint, fingerprint
 from sar_keras.chips.layouts import list_dataset
 from sar_keras.chips.overlaps import Overlap, connect, find_overlaps
 from sar_keras.chips.reading import load_chip
-from sar_keras.chips.records import ChipRecord, Spacing
+from sar_keras.chips.records import ChipRecord, Listing, Spacing
 from sar_keras.chips.shortcut import sea_features
 from sar_keras.console import progress
 from sar_keras.errors import ChipError, InputError
@@ -65,6 +65,10 @@ class Survey:
 
 def survey_dataset(data_dir: Path, options: DataOptions, allow_absent_classes: bool = False) -> Survey:
     listing = select_classes(list_dataset(data_dir, options), options, allow_absent_classes)
+    return survey_listing(data_dir, listing, options)
+
+
+def survey_listing(data_dir: Path, listing: Listing, options: DataOptions) -> Survey:
     outcomes = map_in_threads(lambda record: _survey_chip(record, options), listing.records)
     chips, unreadable = [], {}
     for record, outcome in zip(progress(listing.records, "Reading"), outcomes, strict=True):

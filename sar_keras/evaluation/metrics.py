@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
+NOT_CALIBRATED = "The run had no validation chips, so its confidences are not calibrated."
+
 
 def confusion_matrix(targets: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
     """Rows are the true classes."""
@@ -61,9 +63,15 @@ def summarise(metrics: dict[str, Any]) -> str:
     if not metrics["chips"]:
         return "No test chips, so no score; use sar_keras.evaluate on other chips."
     low, high = metrics["accuracy_interval"]
-    return (
+    line = (
         f"Accuracy {metrics['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%}) on {metrics['chips']} "
         f"{'SIMULATED ' if metrics.get('simulated') else ''}chips; always answering "
         f"{metrics['baseline_class']} gives {metrics['baseline_accuracy']:.1%}. "
         f"Balanced accuracy {metrics['balanced_accuracy']:.1%}, macro-F1 {metrics['macro_f1']:.1%}."
+    )
+    if "calibration_error" not in metrics:  # a run of format 1 or 2
+        return line
+    return (
+        f"{line}\nThe surest {metrics['surest_share']:.0%} of answers are {metrics['surest_accuracy']:.1%} "
+        f"right. Calibration error {metrics['calibration_error']:.3f}."
     )

@@ -5,7 +5,9 @@ import warnings
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from sar_keras.evaluation.calibration import accuracy_by_coverage, reliability
 
 
 def plot_curves(history: list[dict[str, float]], kept_epoch: int) -> np.ndarray:
@@ -26,6 +28,33 @@ def plot_curves(history: list[dict[str, float]], kept_epoch: int) -> np.ndarray:
         axes.set(title=title, xlabel="epoch")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.legend(fontsize="small")
+    return render(figure)
+
+
+def plot_confidence(targets: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    figure = Figure((11, 3.8), layout="constrained")
+    left, right = figure.subplots(1, 2)
+    bins = reliability(targets, probabilities)
+    left.plot([0, 1], [0, 1], ":", color="grey", label="perfect")
+    left.plot(bins.confidence, bins.accuracy, "C0o-", label="this model (chips)", clip_on=False)
+    for confidence, accuracy, chips in zip(bins.confidence, bins.accuracy, bins.chips, strict=True):
+        offset = (-4, -14 if accuracy > 0.9 else 6)
+        left.annotate(
+            chips, (confidence, accuracy), offset, textcoords="offset points", ha="right", size="small"
+        )
+    left.set(title="Reliability", xlabel="confidence", ylabel="share right")
+
+    confidences, accuracies = accuracy_by_coverage(targets, probabilities)
+    coverage = np.arange(1, len(targets) + 1) / len(targets)
+    right.plot(coverage, accuracies, "C0", label="share right", clip_on=False)
+    right.plot(coverage, confidences, "C1--", label="lowest confidence kept")
+    right.set(title="Accuracy against coverage", xlabel="share of answers kept, surest first")
+    for axes in (left, right):
+        axes.set(xlim=(0, 1), ylim=(0, 1))
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.grid(color="0.92")
+        axes.legend(fontsize="small", loc="upper left" if axes is left else "lower left")
     return render(figure)
 
 

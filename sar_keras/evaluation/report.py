@@ -12,14 +12,26 @@ from sar_keras.chips.audit import Audit
 from sar_keras.chips.reading import load_chip
 from sar_keras.chips.records import ChipRecord
 from sar_keras.evaluation.grad_cam import grad_cam
-from sar_keras.evaluation.plots import plot_curves
+from sar_keras.evaluation.plots import plot_confidence, plot_curves
+from sar_keras.models import networks_of
 from sar_keras.pages import chip_picture, picture, write_page
 from sar_keras.pages.audit_page import audit_pictures
 from sar_keras.preparation import PreparationSpec, prepare_record
+from sar_keras.preparation.prepare import cut_window
 from sar_keras.recipe import ReadOptions
 from sar_keras.sidelobe import suppress
 
-MOST_MISTAKES, MOST_EXAMPLES = 12, 6
+MOST_MISTAKES, MOST_EXAMPLES, MOST_SUSPECTS_PICTURED = 12, 6, 12
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A training chip, and the probabilities of its label and of a likelier one."""
+
+    record: ChipRecord
+    of_label: float
+    likelier: str
+    of_likelier: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +47,7 @@ class Report:
     spec: PreparationSpec
     flags: list[str]
     history: list[dict[str, float]] = field(default_factory=list)
+    suspects: list[Suspect] | None = None  # None where the training chips are not at hand
 
 
 def write_report(path: Path, report: Report) -> None:
@@ -53,6 +66,12 @@ def write_report(path: Path, report: Report) -> None:
         metrics=report.metrics,
         **audit_pictures(report.audit, report.reading),
         curves=picture(plot_curves(report.history, report.metrics["kept_epoch"])) if report.history else None,
+        confidence=picture(plot_confidence(targets, report.probabilities)) if len(targets) else None,
+        suspect_pictures=[
+            chip_picture(cut_window(load_chip(one.record, report.reading).amplitudes, report.spec.window))
+            for one in (report.suspects or [])[:MOST_SUSPECTS_PICTURED]
+        ],
+        has_probes=bool(networks_of(report.classifier, "probe")),
         examples=[_stages(report, one_of_each[name]) for name in sorted(one_of_each)[:MOST_EXAMPLES]],
         successes=explained[: len(successes)],
         mistakes=explained[len(successes) :],

@@ -9,6 +9,9 @@ from sar_keras.export.preparation_ops import PORTED_SUPPRESSIONS, are_amplitudes
 from sar_keras.models.folding import fold
 from sar_keras.preparation import PreparationSpec
 
+# Not infinity, which JSON cannot carry.
+UNUSABLE_UNFAMILIARITY = 1000.0
+
 
 def takes_raw_chips(spec: PreparationSpec) -> bool:
     return spec.suppression in PORTED_SUPPRESSIONS
@@ -23,6 +26,9 @@ def export_saved_model(
     @tf.function(input_signature=[tf.TensorSpec([None, *spec.shape], name="images")], autograph=False)
     def prepared(images: tf.Tensor) -> dict[str, tf.Tensor]:
         outputs = folded(images, training=False)
+        outputs.pop("features", None)
+        if "unfamiliarity" in outputs:  # as it is not in a model of format 1 or 2
+            outputs["unfamiliar"] = outputs["unfamiliarity"] > 1
         return outputs | {
             "label": tf.gather(tf.constant(classes), tf.argmax(outputs["probabilities"], axis=1))
         }
@@ -31,10 +37,11 @@ def export_saved_model(
     def serving_default(chips: tf.Tensor) -> dict[str, tf.Tensor]:
         outputs, usable = prepared(prepare_chips(chips, spec)), are_amplitudes(chips)
         # An unusable chip gets no answer, rather than a confident one or an error for its whole batch.
+        none = {"label": "", "probabilities": 1 / len(classes), "embedding": 0.0}
+        none |= {"unfamiliar": True, "unfamiliarity": UNUSABLE_UNFAMILIARITY}
         return {
-            "label": tf.where(usable, outputs["label"], ""),
-            "probabilities": tf.where(usable[:, None], outputs["probabilities"], 1 / len(classes)),
-            "embedding": tf.where(usable[:, None], outputs["embedding"], 0.0),
+            name: tf.where(usable if values.shape.rank == 1 else usable[:, None], values, none[name])
+            for name, values in outputs.items()
         }
 
     module = tf.Module()

@@ -20,18 +20,22 @@ def build_classifier(recipe: Recipe, classes: int, pretrained: bool = True) -> k
 
 
 def join_networks(networks: Sequence[keras.Model], flip_averaging: bool) -> keras.Model:
-    """Prepared chips to mean `probabilities` and a unit `embedding`, on the networks' own weights."""
+    """Prepared chips to mean `probabilities`, a unit `embedding` and the heads' unscaled `features`."""
     images = keras.Input(networks[0].input_shape[1:], name="images")
     views = StackFlips()(images) if flip_averaging else images
     outputs = [network(views) for network in networks]
     votes = [layers.Softmax(dtype="float32")(one["logits"]) for one in outputs]
-    probabilities, embedding = votes[0], outputs[0]["embedding"]
+    embeddings = [one["embedding"] for one in outputs]
+    results = {"probabilities": votes[0], "embedding": embeddings[0], "features": embeddings[0]}
     if len(networks) > 1:
-        probabilities = layers.Average()(votes)
-        embedding = layers.Concatenate()([layers.UnitNormalization()(one["embedding"]) for one in outputs])
+        results = {
+            "probabilities": layers.Average()(votes),
+            "embedding": layers.Concatenate()([layers.UnitNormalization()(one) for one in embeddings]),
+            "features": layers.Concatenate()(embeddings),
+        }
     if flip_averaging:
-        probabilities, embedding = MeanOverFlips()(probabilities), MeanOverFlips()(embedding)
-    results = {"probabilities": probabilities, "embedding": layers.UnitNormalization()(embedding)}
+        results = {name: MeanOverFlips()(values) for name, values in results.items()}
+    results["embedding"] = layers.UnitNormalization()(results["embedding"])
     return keras.Model(images, results, name="classifier")
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -16,7 +16,7 @@ from sar_keras.errors import InputError
 from sar_keras.preparation import PreparationSpec
 from sar_keras.recipe import ReadOptions, Recipe
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 Options = TypeVar("Options", bound=ReadOptions)
 
 
@@ -26,6 +26,7 @@ class RunDescription:
     classes: list[str]
     spec: PreparationSpec
     chips: list[dict[str, Any]]  # path, label, group, split, checksum and spacing of each
+    enrolled: list[str] = field(default_factory=list)  # the last of `classes`, added after training
 
     @property
     def largest_class(self) -> str:
@@ -42,6 +43,9 @@ class RunDescription:
     def targets(self, part: str) -> np.ndarray:
         return np.array([self.classes.index(record.label) for record in self.records(part)], int)
 
+    def groups(self, part: str) -> np.ndarray:
+        return np.array([self.chips[index]["group"] for index in self.indices(part)], int)
+
     def options_with(self, kind: type[Options], overrides: Mapping[str, Any]) -> Options:
         """The options that the run was trained with, for other chips."""
         if overrides.get("pixel_spacing") and not self.spec.spacing:
@@ -54,6 +58,7 @@ class RunDescription:
             "format_version": FORMAT_VERSION,
             "written_by": sar_keras.__version__,
             "classes": self.classes,
+            "enrolled": self.enrolled,
             "preparation": asdict(self.spec),
             "recipe": self.recipe.to_dict(),
             "chips": self.chips,
@@ -62,7 +67,9 @@ class RunDescription:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         spec = PreparationSpec.from_json(stored["preparation"])
-        return cls(Recipe(**stored["recipe"]), stored["classes"], spec, stored["chips"])
+        return cls(
+            Recipe(**stored["recipe"]), stored["classes"], spec, stored["chips"], stored.get("enrolled", [])
+        )
 
 
 def list_chips(survey: Survey, split: Split) -> list[dict[str, Any]]:

@@ -9,10 +9,11 @@ from sar_keras.chips.audit import audit_survey
 from sar_keras.chips.survey import Survey, survey_dataset
 from sar_keras.console import progress, say
 from sar_keras.errors import ChipError, InputError, name_some
-from sar_keras.evaluation.metrics import confusion_matrix, score, summarise
+from sar_keras.evaluation.metrics import summarise
 from sar_keras.recipe import DataOptions
 from sar_keras.runs.description import RunDescription
 from sar_keras.runs.folder import RunFolder, refuse_run_folder
+from sar_keras.runs.prediction import probabilities_of, score_predictions
 from sar_keras.runs.prediction_table import write_scored
 from sar_keras.runs.seen_chips import find_seen
 from sar_keras.runs.trained_model import load_model, read_finished
@@ -43,16 +44,12 @@ def evaluate(
     model = load_model(run_dir)
     from sar_keras.evaluation.report import Report, write_report
 
-    rows = []
+    predictions = []
     for outcome in progress(model.classify_records(records, data_options), "Scoring", total=len(records)):
         if isinstance(outcome, ChipError):
             raise outcome
-        rows.append(list(outcome.probabilities.values()))
-    probabilities = np.array(rows)
-    targets = np.array([run.classes.index(record.label) for record in records])
-    confusion = confusion_matrix(targets, probabilities.argmax(axis=1), len(run.classes))
-    metrics = score(confusion, run.classes, run.largest_class)
-    metrics |= {"left_out": int(seen.sum()), "simulated": run.recipe.simulate}
+        predictions.append(outcome)
+    metrics = score_predictions(run, records, predictions) | {"left_out": int(seen.sum())}
 
     report = Report(
         title=f"Run {Path(run_dir).absolute().name} on {survey.data_dir.absolute().name}",
@@ -60,14 +57,14 @@ def evaluate(
         audit=audit_survey(survey),
         notes=notes,
         records=records,
-        probabilities=probabilities,
+        probabilities=probabilities_of(predictions, run.classes),
         classifier=model.classifier,
         reading=data_options,
         spec=run.spec,
         flags=run.recipe.to_flags(),
     )
     write_report(output_dir / "report.html", report)
-    write_scored(output_dir / "predictions.csv", run.classes, records, probabilities)
+    write_scored(output_dir / "predictions.csv", run.classes, records, predictions)
     write_json(output_dir / "metrics.json", metrics)
     for line in (
         *report.audit.findings(),

@@ -32,6 +32,7 @@ class RunFolder:
         self.saved_model = self.path / "saved_model"
         self.history = self.path / "history.csv"
         self.predictions = self.path / "predictions.csv"
+        self.suspect_labels = self.path / "suspect_labels.csv"
         self.report = self.path / "report.html"
         # Written last: it marks the run as finished.
         self.metrics = self.path / "metrics.json"
@@ -63,13 +64,16 @@ class RunFolder:
     def write_description(self, run: RunDescription, data_dir: Path | str) -> None:
         write_json(self.description, run.to_json())
         source = [] if run.recipe.simulate else [f"--data_dir={data_dir}"]
-        write_text(self.flags, "\n".join(source + run.recipe.to_flags()) + "\n")
+        if not run.enrolled:  # no flags of train's would repeat that
+            write_text(self.flags, "\n".join(source + run.recipe.to_flags()) + "\n")
         used = (chip for chip in run.chips if chip["split"] in PARTS)
         write_csv(self.split, SPLIT_COLUMNS, ([chip[column] for column in SPLIT_COLUMNS] for chip in used))
 
     def refuse_other_recipe(self, recipe: Recipe) -> None:
         if self.is_started:
-            stored = self.read_description().recipe.to_dict()
+            if (run := self.read_description()).enrolled:
+                raise InputError(f"{self.path}: holds a run that enroll made; {self.remedy}")
+            stored = run.recipe.to_dict()
             changes = [
                 f"--{name} was {as_text(stored[name])!r}, now {as_text(value)!r}"
                 for name, value in recipe.to_dict().items()

@@ -9,26 +9,28 @@ from typing import Any
 import keras
 import numpy as np
 
-from sar_keras.backend import plain_errors, uses_tensorflow
+from sar_keras.backend import LEFT_OUT_UNDER_JAX, plain_errors, uses_tensorflow
 from sar_keras.console import say
-from sar_keras.evaluation.inference import run_classifier
-from sar_keras.evaluation.metrics import confusion_matrix, no_score, score
-from sar_keras.models import build_classifier, count_multiply_adds
+from sar_keras.evaluation.inference import for_answers, run_classifier
+from sar_keras.models import build_classifier, count_multiply_adds, with_judgement
 from sar_keras.runs.description import RunDescription
 from sar_keras.runs.folder import RunFolder
+from sar_keras.runs.prediction import Prediction, predictions_from, score_predictions
 from sar_keras.runs.prediction_table import write_scored
 from sar_keras.storage import write_csv, write_json, written_whole
 from sar_keras.training.checkpoint import Progress, read_history
 from sar_keras.training.epoch import Examples
 from sar_keras.training.fitting import History, fit
+from sar_keras.training.judging import fit_judgement
 
 MOST_PROJECTED = 1000
 
 
 @dataclass(frozen=True)
 class Outcome:
+    classifier: keras.Model  # with its judgement
     metrics: dict[str, Any]
-    probabilities: np.ndarray  # of the test chips
+    predictions: list[Prediction]  # of the test chips
     history: History
 
 
@@ -64,33 +66,42 @@ def fit_and_score(
             log.write_history(history)
 
     with plain_errors(folder.path), ExitStack() as stack:
-        training, log = examples("train"), None
+        training, validation, log = examples("train"), examples("validation"), None
         if uses_tensorflow():
             from sar_keras.training.tensorboard_log import TensorBoardLog
 
             log = stack.enter_context(closing(TensorBoardLog(folder.tensorboard, run.recipe, tags)))
             log.write_inputs(training.images)
-        progress = fit(
-            classifier, run.recipe, training, examples("validation"), folder.checkpoint, record, devices
-        )
+        progress = fit(classifier, run.recipe, training, validation, folder.checkpoint, record, devices)
         record(progress.history)
+        suppressed = run.spec.suppression != "none"
+        judgement = fit_judgement(classifier, training, run.groups("train"), validation, suppressed)
+        finished = with_judgement(classifier, judgement)
 
         test = examples("test")
         part, shown = ("test", test) if len(test.targets) else ("train", training)
-        outputs = run_classifier(classifier, shown.images)
-        probabilities = outputs["probabilities"][: len(test.targets)]
-        metrics = _score(run, probabilities) | _describe_training(classifier, run, progress)
+        outputs = run_classifier(for_answers(finished), shown.images)
+        predictions = predictions_from(outputs, run.classes)[: len(test.targets)]
+        metrics = score_predictions(run, run.records("test"), predictions)
+        metrics |= _describe_training(classifier, progress) | {"temperature": judgement.temperature}
         if log:
             if metrics["chips"]:
                 log.write_scores(metrics)
             every = slice(None, None, 1 + len(shown.targets) // MOST_PROJECTED)
             log.write_embeddings(outputs["embedding"][every], shown.images[every], run.records(part)[every])
-        with written_whole(folder.model) as scratch:
-            classifier.save(scratch)
-    return Outcome(metrics, probabilities, progress.history)
+    save(finished, folder)
+    return Outcome(finished, metrics, predictions, progress.history)
+
+
+def save(classifier: keras.Model, folder: RunFolder) -> None:
+    with plain_errors(folder.path), written_whole(folder.model) as scratch:
+        classifier.save(scratch)
 
 
 def export(classifier: keras.Model, folder: RunFolder, run: RunDescription) -> None:
+    if not uses_tensorflow():
+        say(LEFT_OUT_UNDER_JAX)
+        return
     from sar_keras.export import export_saved_model, takes_raw_chips
 
     say("Exporting")
@@ -104,21 +115,13 @@ def export(classifier: keras.Model, folder: RunFolder, run: RunDescription) -> N
 
 
 def finish(folder: RunFolder, run: RunDescription, outcome: Outcome) -> None:
-    write_scored(folder.predictions, run.classes, run.records("test"), outcome.probabilities)
+    write_scored(folder.predictions, run.classes, run.records("test"), outcome.predictions)
     write_json(folder.metrics, outcome.metrics)
 
 
-def _score(run: RunDescription, probabilities: np.ndarray) -> dict[str, Any]:
-    if not len(probabilities):
-        return no_score(run.classes)
-    confusion = confusion_matrix(run.targets("test"), probabilities.argmax(axis=1), len(run.classes))
-    return score(confusion, run.classes, run.largest_class)
-
-
-def _describe_training(classifier: keras.Model, run: RunDescription, progress: Progress) -> dict[str, Any]:
+def _describe_training(classifier: keras.Model, progress: Progress) -> dict[str, Any]:
     kept_epoch = progress.best_epoch or len(progress.history)
     return {
-        "simulated": run.recipe.simulate,
         "epochs": len(progress.history),
         "kept_epoch": kept_epoch,
         "training_accuracy": progress.history[kept_epoch - 1]["accuracy"],

@@ -32,10 +32,14 @@ def save_seen_chips(path: Path, prints: Sequence[Fingerprint], mmsis: Iterable[I
         np.savez(scratch, allow_pickle=False, mmsis=vessels, **pack_fingerprints(prints))
 
 
+def load_seen_chips(path: Path) -> tuple[list[Fingerprint], set[str]]:
+    with opened_arrays(path, "restore it") as stored:
+        return unpack_fingerprints(stored), set(stored["mmsis"].tolist())
+
+
 def find_seen(path: Path, survey: Survey) -> np.ndarray:
     """A mask of the survey's chips that share pixels, a vessel or a group with one that the run saw."""
-    with opened_arrays(path, "restore it") as stored:
-        prints, mmsis = unpack_fingerprints(stored), set(stored["mmsis"].tolist())
+    prints, mmsis = load_seen_chips(path)
     seen = np.array([not mmsis.isdisjoint(chip.record.mmsis) for chip in survey.chips])
     for overlap in find_overlaps(prints + [chip.fingerprint for chip in survey.chips]):
         if overlap.first < len(prints) <= overlap.second:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sar_keras.backend import LEFT_OUT_UNDER_JAX, start_backend, uses_tensorflow
+from sar_keras.backend import start_backend, uses_tensorflow
 from sar_keras.chips.audit import Audit, audit_survey
 from sar_keras.chips.records import ChipRecord
 from sar_keras.chips.simulator import write_simulated_dataset
@@ -16,11 +16,12 @@ from sar_keras.chips.splits import PARTS, Split, split_survey
 from sar_keras.chips.survey import Survey, survey_dataset
 from sar_keras.console import say
 from sar_keras.errors import InputError
-from sar_keras.evaluation.metrics import summarise
+from sar_keras.evaluation.metrics import NOT_CALIBRATED, summarise
 from sar_keras.preparation import choose_spec
 from sar_keras.recipe import Recipe
 from sar_keras.runs.description import RunDescription, list_chips
 from sar_keras.runs.folder import RunFolder
+from sar_keras.runs.prediction import probabilities_of
 from sar_keras.runs.seen_chips import save_seen_chips
 from sar_keras.storage import written_whole
 from sar_keras.training.feed import prepare_all
@@ -101,6 +102,7 @@ def _run(folder: RunFolder, run: RunDescription, audit: Audit, notes: list[str],
     device = start_backend()
     from sar_keras.evaluation.report import Report, write_report
     from sar_keras.runs import model_fitting
+    from sar_keras.runs.label_check import check_labels
 
     # The weights come first: if they cannot be had, the folder stays free for the corrected command.
     classifier = model_fitting.new_classifier(folder, run)
@@ -110,22 +112,22 @@ def _run(folder: RunFolder, run: RunDescription, audit: Audit, notes: list[str],
     if is_resumed:
         say(f"Resuming at epoch {model_fitting.next_epoch(folder)}")
     outcome = model_fitting.fit_and_score(classifier, folder, run, images_of, devices, tags={})
-    if uses_tensorflow():
-        model_fitting.export(classifier, folder, run)
-    else:
-        say(LEFT_OUT_UNDER_JAX)
+    model_fitting.export(outcome.classifier, folder, run)
+    if not run.indices("validation"):
+        say(NOT_CALIBRATED)
     report = Report(
         title=f"Run {folder.path.absolute().name}",
         metrics=outcome.metrics,
         audit=audit,
         notes=notes,
         records=records("test"),
-        probabilities=outcome.probabilities,
-        classifier=classifier,
+        probabilities=probabilities_of(outcome.predictions, run.classes),
+        classifier=outcome.classifier,
         reading=run.recipe,
         spec=run.spec,
         flags=run.recipe.to_flags(),
         history=outcome.history,
+        suspects=check_labels(outcome.classifier, folder, run, records("train")),
     )
     write_report(folder.report, report)
     model_fitting.finish(folder, run, outcome)

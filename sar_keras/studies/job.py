@@ -86,5 +86,5 @@ def _run(job: Job) -> None:
             {"variant": job.run.variant},
         )
         if job.exports:
-            model_fitting.export(classifier, folder, run)
+            model_fitting.export(outcome.classifier, folder, run)
         model_fitting.finish(folder, run, outcome)

@@ -48,6 +48,8 @@ def test_the_terminal_shows_progress_and_no_tensorflow_logs(training):
 def test_the_report_is_one_page_with_names_as_text(run_dir):
     page = (run_dir / "report.html").read_text()
     assert page.index("1 set(s) of copies") < page.index("95% interval") < page.index("Grad-CAM")
+    assert "accuracy against coverage" in page
+    assert "Training labels that look wrong" in page
     assert all(source.startswith("data:image/png") for source in re.findall(r'(?:src|href)="([^"]*)', page))
     assert ODD_CLASS not in page
     assert "=&lt;b&gt;漁船" in page
@@ -77,9 +79,11 @@ def test_the_saved_model_needs_only_tensorflow_and_matches_predict(run_dir, tmp_
     model = load_model(run_dir)
     for unusable in served[-2:]:
         assert (unusable["label"], unusable["probabilities"]) == ([""], pytest.approx([1 / 3] * 3))
+        assert unusable["unfamiliar"] == [True]
     for chip, answer in zip(chips, served[:-2], strict=True):
         expected = model.classify(chip)
-        assert answer["label"] == [expected.label]
+        assert (answer["label"], answer["unfamiliar"]) == ([expected.label], [expected.unfamiliar])
+        assert answer["unfamiliarity"] == pytest.approx([expected.unfamiliarity], abs=1e-2)
         np.testing.assert_allclose(answer["probabilities"], list(expected.probabilities.values()), atol=1e-3)
         np.testing.assert_allclose(answer["embedding"], expected.embedding, atol=1e-3)
 

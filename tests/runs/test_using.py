@@ -8,6 +8,7 @@ from PIL import Image
 
 from sar_keras.chips import read_chip
 from sar_keras.errors import InputError
+from sar_keras.models import join_networks, networks_of
 from sar_keras.runs import evaluate, load_model, predict
 from tests.helpers import assert_one_line_error, geo_tags, probabilities_in, read_csv, run, save, ship
 
@@ -24,6 +25,38 @@ def test_the_same_chip_in_any_form_gain_or_spacing(run_dir, tmp_path):
     np.testing.assert_allclose(rows[1:4], rows[[0, 0, 0]], atol=1e-4)
     assert rows[4].argmax() == rows[0].argmax()
     np.testing.assert_allclose(rows.sum(axis=1), 1, atol=1e-5)
+
+
+def test_the_mark_and_the_evidence(run_dir, data, tmp_path):
+    trained = {
+        row["path"]: row["label"] for row in read_csv(run_dir / "split.csv") if row["split"] == "train"
+    }
+    own = next(name for name in trained if name.startswith("Carrier"))
+    save(tmp_path / "in" / "a.tif", read_chip(data / own))
+    save(tmp_path / "in" / "b.tif", np.random.default_rng(0).rayleigh(size=(256, 256)))
+    (tmp_path / "in" / "c.tif").write_text("not an image")
+    assert predict(run_dir, tmp_path / "in", tmp_path / "out.csv", nearest=2).unfamiliar == 1
+    known, sea, unread = read_csv(tmp_path / "out.csv")
+    assert [row["unfamiliar"] for row in (known, sea, unread)] == ["false", "true", ""]
+    assert (known["nearest_1"], known["nearest_1_label"]) == (own, "Carrier")
+    assert float(known["nearest_1_distance"]) < 0.01 < float(known["nearest_2_distance"])
+    assert trained[sea["nearest_2"]] == sea["nearest_2_label"]
+
+
+def test_a_model_of_format_1_answers_uncalibrated_and_has_no_evidence(run_dir, tmp_path):
+    shutil.copy(run_dir / "run.json", tmp_path)
+    model = load_model(run_dir)
+    voters = join_networks(networks_of(model.classifier), flip_averaging=True)
+    outputs = {name: voters.output[name] for name in ("probabilities", "embedding")}
+    keras.Model(voters.input, outputs).save(tmp_path / "model.keras")
+    old = load_model(tmp_path)
+    then, now = old.classify(ship(5)), model.classify(ship(5))
+    assert (then.label, then.unfamiliar) == (now.label, None)
+    tempered = np.array(list(then.probabilities.values())) ** (1 / model.judgement.temperature)
+    assert model.judgement.temperature != 1
+    np.testing.assert_allclose(tempered / tempered.sum(), list(now.probabilities.values()), atol=1e-5)
+    with pytest.raises(InputError, match="train it again"):
+        old.classify(ship(5), nearest=1)
 
 
 def test_one_bad_file_costs_one_row(run_dir, tmp_path):

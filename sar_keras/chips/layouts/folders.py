@@ -4,7 +4,7 @@ from pathlib import Path
 
 from sar_keras.chips.layouts import fusar
 from sar_keras.chips.records import ChipRecord, Listing, Part
-from sar_keras.errors import InputError, name_some
+from sar_keras.errors import InputError, UnlabelledError, name_some
 from sar_keras.recipe import DataOptions
 
 PART_NAMES: dict[str, Part] = {
@@ -38,7 +38,9 @@ def list_folders(data_dir: Path, files: list[Path], options: DataOptions) -> Lis
         label = folders[1] if options.labels == "fine" and len(folders) > 1 else folders[0]
         records.append(ChipRecord(file, name, label, mmsis.get(file.stem.lower(), ()), part=part))
     if not records:
-        raise InputError(f"{data_dir}: its chips have no labels; use a folder a class, or add a manifest.csv")
+        raise UnlabelledError(
+            f"{data_dir}: its chips have no labels; use a folder a class, or add a manifest.csv"
+        )
     if meta and not any(record.path.stem.lower() in mmsis for record in records):
         raise InputError(f"{meta}: no id is the name of a chip without its suffix; correct or remove it")
 

@@ -1,0 +1,130 @@
+"""Adds classes to a finished run without retraining, into a new run."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sar_keras.chips.classes import select_classes
+from sar_keras.chips.layouts import list_dataset, list_inputs
+from sar_keras.chips.records import Listing
+from sar_keras.chips.splits import Split
+from sar_keras.chips.survey import Survey, survey_listing
+from sar_keras.console import say
+from sar_keras.errors import InputError, UnlabelledError, name_some
+from sar_keras.recipe import EnrolOptions
+from sar_keras.runs.description import RunDescription, list_chips
+from sar_keras.runs.folder import RunFolder
+from sar_keras.runs.prediction import score_predictions
+from sar_keras.runs.seen_chips import find_seen, load_seen_chips, save_seen_chips
+from sar_keras.runs.trained_model import load_model, read_finished
+from sar_keras.storage import holds_anything, write_json
+from sar_keras.training.feed import prepare_all
+
+
+def enroll(run_dir: Path | str, data_dir: Path | str, output_dir: Path | str, **options: Any) -> list[str]:
+    """Returns the classes added. `options` overrides the run's `DataOptions`, and may give a `label`."""
+    old, source, folder = (
+        read_finished(run_dir),
+        RunFolder(run_dir),
+        RunFolder(output_dir, "use a new --output_dir"),
+    )
+    if folder.path.resolve().is_relative_to(source.path.resolve()):
+        raise InputError(f"{output_dir}: is within --run_dir, which must not change; use a new --output_dir")
+    reading = old.options_with(EnrolOptions, {"classes": ()} | options)
+    survey = survey_listing(Path(data_dir), _list_new(Path(data_dir), reading, old.classes), reading)
+    survey.require_readable(reading.skip_unreadable)
+    run = _extended(old, survey)
+    added = run.classes[len(old.classes) :]
+    _refuse_other_folder(folder, run)
+    if folder.is_finished:
+        say(f"{folder.path} is already finished.")
+        return added
+    for note in survey.notes:
+        say(note)
+    if survey.unreadable:
+        say(f"Left out, as they cannot be read: {name_some(survey.unreadable)}.")
+    if seen := find_seen(source.seen_chips, survey).sum():
+        say(
+            f"The run learnt {seen} of these chips or ships under another label, and will still lean to that."
+        )
+    with folder.locked():
+        _refuse_other_folder(folder, run)
+        _write_run(source, folder, run, survey, reading)
+    counts = Counter(survey.labels)
+    say(f"Enrolled {name_some(f'{name} ({counts[name]} chip(s))' for name in added)}: {folder.path}")
+    say("It has no score yet; use sar_keras.evaluate on other chips.")
+    return added
+
+
+def _list_new(data_dir: Path, options: EnrolOptions, known: list[str]) -> Listing:
+    if options.label.strip():
+        records = [replace(one, label=options.label) for one in list_inputs(data_dir, options)]
+        listing = select_classes(Listing("one class", records), EnrolOptions())
+    else:
+        try:
+            listing = select_classes(list_dataset(data_dir, options), options, allow_absent=True)
+        except UnlabelledError:
+            raise InputError(
+                f"{data_dir}: its chips are in no class folder; name their class with --label"
+            ) from None
+    labels = {record.label for record in listing.records}
+    if absent := sorted(set(options.classes) - labels) if not options.label else []:
+        raise InputError(f"{data_dir}: has no chips of {name_some(absent)}; check --classes")
+    taken = {name.casefold() for name in known}
+    old = sorted(label for label in labels if label.casefold() in taken)
+    if len(old) == len(labels):
+        raise InputError(
+            f"{data_dir}: the run already knows {name_some(old)}; name a new class with --label, or train "
+            "again to add chips to a known one"
+        )
+    notes = [f"Left out classes that the run already knows: {name_some(old)}."] if old else []
+    # A dataset's own test chips stay fit for a score.
+    records = [one for one in listing.records if one.label not in old and one.part != "test"]
+    if not records:
+        raise InputError(f"{data_dir}: the new classes have only test chips; add others to enrol")
+    return Listing(listing.layout, records, listing.notes + notes)
+
+
+def _extended(run: RunDescription, survey: Survey) -> RunDescription:
+    names, targets = np.unique(survey.labels, return_inverse=True)
+    added, groups = names.tolist(), survey.groups() + 1 + max(chip["group"] for chip in run.chips)
+    chips = list_chips(survey, Split(added, targets, groups, np.full(len(targets), "train", object), []))
+    # `evaluate` reads chips by the run's flags, which must not leave the new classes out.
+    recipe = replace(run.recipe, classes=(*run.recipe.classes, *added) if run.recipe.classes else ())
+    return RunDescription(recipe, run.classes + added, run.spec, run.chips + chips, run.enrolled + added)
+
+
+def _refuse_other_folder(folder: RunFolder, run: RunDescription) -> None:
+    if folder.read_description() != run if folder.is_started else holds_anything(folder.path):
+        raise InputError(f"{folder.path}: already holds something else; use a new --output_dir")
+
+
+def _write_run(
+    source: RunFolder, folder: RunFolder, run: RunDescription, survey: Survey, reading: EnrolOptions
+) -> None:
+    model = load_model(source.path)
+    from sar_keras.models import join_networks, networks_of, with_judgement
+    from sar_keras.runs import model_fitting
+    from sar_keras.training.judging import with_enrolled
+
+    judgement = model.judgement
+    images = prepare_all([chip.record for chip in survey.chips], reading, run.spec, with_tf_data=False)
+    gate_targets = np.maximum(run.targets("train") + 1 - (len(run.classes) - len(run.enrolled)), 0)
+    networks = networks_of(model.classifier, "network") + networks_of(model.classifier, "probe")
+    classifier = with_judgement(
+        join_networks(networks, run.recipe.flip_averaging),
+        with_enrolled(judgement, model.run(images)["features"], gate_targets),
+    )
+    folder.write_description(run, survey.data_dir)
+    prints, mmsis = load_seen_chips(source.seen_chips)
+    save_seen_chips(
+        folder.seen_chips,
+        prints + [chip.fingerprint for chip in survey.chips],
+        [mmsis, *(chip.record.mmsis for chip in survey.chips)],
+    )
+    model_fitting.save(classifier, folder)
+    model_fitting.export(classifier, folder, run)
+    write_json(folder.metrics, score_predictions(run, [], []))

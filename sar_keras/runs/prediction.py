@@ -1,0 +1,71 @@
+"""A model's answer for one chip, and the score of many."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sar_keras.chips.records import ChipRecord
+from sar_keras.evaluation.calibration import confidence_scores
+from sar_keras.evaluation.metrics import confusion_matrix, no_score, score
+from sar_keras.runs.description import RunDescription
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    """A training chip."""
+
+    path: str  # within its dataset
+    label: str
+    distance: float  # on the scale of `unfamiliarity`
+
+
+@dataclass(frozen=True)
+class Prediction:
+    label: str
+    confidence: float
+    probabilities: dict[str, float]
+    embedding: np.ndarray
+    unfamiliarity: float | None = None  # None from a run of format 1 or 2
+    nearest: tuple[Neighbour, ...] = ()
+
+    @property
+    def unfamiliar(self) -> bool | None:
+        return None if self.unfamiliarity is None else self.unfamiliarity > 1
+
+
+def predictions_from(outputs: Mapping[str, np.ndarray], classes: list[str]) -> list[Prediction]:
+    return [
+        Prediction(
+            classes[row.argmax()],
+            float(row.max()),
+            dict(zip(classes, row.tolist(), strict=True)),
+            outputs["embedding"][index],
+            float(outputs["unfamiliarity"][index]) if "unfamiliarity" in outputs else None,
+        )
+        for index, row in enumerate(outputs["probabilities"])
+    ]
+
+
+def probabilities_of(predictions: Sequence[Prediction], classes: list[str]) -> np.ndarray:
+    return np.reshape([list(one.probabilities.values()) for one in predictions], (-1, len(classes)))
+
+
+def score_predictions(
+    run: RunDescription, records: Sequence[ChipRecord], predictions: Sequence[Prediction]
+) -> dict[str, Any]:
+    about: dict[str, Any] = {"simulated": run.recipe.simulate, "enrolled": run.enrolled}
+    if not predictions:
+        return no_score(run.classes) | about
+    targets = np.array([run.classes.index(record.label) for record in records])
+    probabilities = probabilities_of(predictions, run.classes)
+    confusion = confusion_matrix(targets, probabilities.argmax(axis=1), len(run.classes))
+    is_judged = predictions[0].unfamiliar is not None
+    about |= {
+        "calibration_chips": len(run.indices("validation")) if is_judged else 0,
+        "unfamiliar_chips": sum(bool(one.unfamiliar) for one in predictions) if is_judged else None,
+    }
+    return (
+        score(confusion, run.classes, run.largest_class) | confidence_scores(targets, probabilities) | about
+    )
