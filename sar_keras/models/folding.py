@@ -75,18 +75,20 @@ class ConstantConvolution(keras.Layer):
 
     def __init__(self, like: layers.Conv2D, kernel: np.ndarray, bias: np.ndarray) -> None:
         super().__init__(name=like.name)
+        self.kernel: Any = kernel
         self.by_winograd = suits_winograd(like) and not tf.config.get_visible_devices("GPU")
-        self.kernels = np.stack(spread_kernel(kernel)) if self.by_winograd else kernel[None]
+        if self.by_winograd:
+            # Larger, and no faster as a constant, so it stays out of the graph, which is limited to 2 GB.
+            self.kernel = keras.Variable(spread_kernel(kernel), trainable=False)
         self.bias, self.activation = bias, like.activation
         self.strides, self.padding, self.result_shape = like.strides, like.padding.upper(), like.output.shape
         self.built = True
 
     def call(self, features: Any) -> Any:
-        kernels = [tf.constant(kernel) for kernel in self.kernels]
         if self.by_winograd:
-            convolved = convolve_by_winograd(features, kernels)
+            convolved = convolve_by_winograd(features, self.kernel)
         else:
-            convolved = tf.nn.conv2d(features, kernels[0], self.strides, self.padding)
+            convolved = tf.nn.conv2d(features, tf.constant(self.kernel), self.strides, self.padding)
         add = tf.nn.bias_add if self.bias.ndim == 1 else tf.add
         return self.activation(add(convolved, tf.constant(self.bias)))
 

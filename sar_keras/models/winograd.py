@@ -1,6 +1,7 @@
-"""A 3 x 3 convolution in half the multiplications: Winograd's F(4, 3) down the rows (Lavin and Gray 2016).
+"""A 3 x 3 convolution by Winograd's minimal filtering: 30 multiplications for a 4 x 3 tile, not 108.
 
-A CPU runs the plain one near its peak, so only less arithmetic makes it faster.
+A CPU runs the plain one near its peak, so only less arithmetic makes it faster. The tile is 4 x 3 because
+that divides the default strip's feature maps.
 """
 
 import math
@@ -10,17 +11,8 @@ import keras
 import numpy as np
 from keras import ops
 
-# Six rows in, six products, four rows out.
-_ROWS_IN = [
-    [4, 0, -5, 0, 1, 0],
-    [0, -4, -4, 1, 1, 0],
-    [0, 4, -4, -1, 1, 0],
-    [0, -2, -1, 2, 1, 0],
-    [0, 2, -1, -2, 1, 0],
-    [0, 4, 0, -5, 0, 1],
-]
-_ROWS_OUT = [[1, 1, 1, 1, 1, 0], [0, 1, -1, 2, -2, 0], [0, 1, 1, 4, 4, 0], [0, 1, -1, 8, -8, 1]]
-_KERNEL_ROWS = np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
+# Where the polynomials are evaluated, besides infinity. Small points keep rounding errors small.
+ROW_POINTS, COLUMN_POINTS = (0, 1, -1, 2, -2), (0, 1, -1, 2)
 
 
 def suits_winograd(layer: keras.Layer) -> bool:
@@ -29,30 +21,51 @@ def suits_winograd(layer: keras.Layer) -> bool:
         return False
     _, height, width, channels = layer.input.shape
     is_plain = (layer.kernel_size, layer.strides, layer.padding) == ((3, 3), (1, 1), "same")
-    return is_plain and width >= 3 and 7 <= height <= channels / 8
+    return is_plain and height >= 7 and width >= 3 and max(height, width) <= channels / 8
 
 
-def spread_kernel(kernel: Any) -> list[Any]:
-    """The six 1 x 3 kernels that stand for it."""
-    rows = ops.matmul(_KERNEL_ROWS.astype(np.float32), ops.reshape(kernel, (3, -1)))
-    return ops.split(ops.reshape(rows, (6, *kernel.shape[1:])), 6)
+def spread_kernel(kernel: Any) -> Any:
+    """From (3, 3, channels, filters) to a matrix of channels by filters for each of the 30 products."""
+    spreading = np.einsum("ay,bx->bayx", _powers(ROW_POINTS, 3), _powers(COLUMN_POINTS, 3))
+    spreading = spreading.reshape(-1, 9).astype(np.float32)
+    return ops.reshape(ops.matmul(spreading, ops.reshape(kernel, (9, -1))), (-1, *kernel.shape[2:]))
 
 
-def convolve_by_winograd(features: Any, kernels: list[Any]) -> Any:
+def convolve_by_winograd(features: Any, kernels: Any) -> Any:
+    """`kernels` is from `spread_kernel`. With rows and columns first, each step is one matrix product."""
     _, height, width, channels = features.shape
-    tiles, filters = math.ceil(height / 4), kernels[0].shape[-1]
-    rows_in = np.zeros((6, tiles, 4 * tiles + 2), np.float32)
-    rows_out = np.zeros((4 * tiles, 6, tiles), np.float32)
-    for tile in range(tiles):
-        rows_in[:, tile, 4 * tile : 4 * tile + 6] = _ROWS_IN
-        rows_out[4 * tile : 4 * tile + 4, :, tile] = _ROWS_OUT
+    (rows_in, rows_out), (columns_in, columns_out) = _tiled(ROW_POINTS, height), _tiled(COLUMN_POINTS, width)
+    down, across = len(ROW_POINTS) + 1, len(COLUMN_POINTS) + 1
+    column_tiles = len(columns_in) // across
 
-    # With rows as the first axis, each transform is one matrix product. Dropping columns is the padding.
-    rows = ops.reshape(ops.transpose(features, (1, 0, 2, 3)), (height, -1))
-    spread = ops.matmul(rows_in[..., 1 : height + 1].reshape(-1, height), rows)
-    parts = ops.split(ops.reshape(spread, (6 * tiles, -1, width, channels)), 6)
-    products = [ops.conv(part, kernel, padding="same") for part, kernel in zip(parts, kernels, strict=True)]
-    rows = ops.matmul(
-        rows_out[:height].reshape(height, -1), ops.reshape(ops.concatenate(products), (6 * tiles, -1))
+    def regrouped(values: Any, second: int, third: int) -> Any:
+        if column_tiles == 1:  # nothing would move
+            return values
+        return ops.transpose(ops.reshape(values, (across, second, third, -1)), (0, 2, 1, 3))
+
+    spread = ops.matmul(columns_in, ops.reshape(ops.transpose(features, (2, 1, 0, 3)), (width, -1)))
+    spread = regrouped(
+        ops.matmul(rows_in, ops.reshape(spread, (len(columns_in), height, -1))), column_tiles, down
     )
-    return ops.transpose(ops.reshape(rows, (height, -1, width, filters)), (1, 0, 2, 3))
+    products = regrouped(
+        ops.matmul(ops.reshape(spread, (across * down, -1, channels)), kernels), down, column_tiles
+    )
+    gathered = ops.matmul(rows_out, ops.reshape(products, (len(columns_in), len(rows_in), -1)))
+    gathered = ops.matmul(columns_out, ops.reshape(gathered, (len(columns_in), -1)))
+    return ops.transpose(ops.reshape(gathered, (width, height, -1, kernels.shape[-1])), (2, 1, 0, 3))
+
+
+def _powers(points: tuple[int, ...], terms: int) -> np.ndarray:
+    """Evaluates a polynomial of so many terms at each point, and at infinity."""
+    return np.vstack([np.vander(points, terms, increasing=True), np.eye(terms)[-1]])
+
+
+def _tiled(points: tuple[int, ...], side: int) -> tuple[np.ndarray, np.ndarray]:
+    """The transforms into and out of all the tiles along a side, padding included."""
+    products, step = len(points) + 1, len(points) - 1
+    tiles = math.ceil(side / step)
+    into, out_of = np.zeros((products, tiles, step * tiles + 2)), np.zeros((step * tiles, products, tiles))
+    for tile, start in enumerate(range(0, side, step)):
+        into[:, tile, start : start + products] = np.linalg.inv(_powers(points, products)).T
+        out_of[start : start + step, :, tile] = _powers(points, step).T
+    return into[..., 1 : side + 1].reshape(-1, side).astype("f"), out_of[:side].reshape(side, -1).astype("f")

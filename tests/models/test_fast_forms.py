@@ -11,12 +11,12 @@ from sar_keras.recipe import Recipe
 from tests.helpers import value_and_gradient
 
 
-@pytest.mark.parametrize("height", [4, 7, 8, 9, 14])
-def test_winograd_gives_the_plain_convolution_and_its_gradient(height):
+@pytest.mark.parametrize(("height", "width"), [(4, 5), (7, 3), (8, 3), (9, 7), (16, 6)])
+def test_winograd_gives_the_plain_convolution_and_its_gradient(height, width):
     random = np.random.default_rng(height)
     features, kernel, weights = (
         random.normal(size=shape).astype("f")
-        for shape in ((2, height, 5, 3), (3, 3, 3, 4), (2, height, 5, 4))
+        for shape in ((2, height, width, 3), (3, 3, 3, 4), (2, height, width, 4))
     )
     ours = value_and_gradient(
         lambda k: ops.sum(convolve_by_winograd(features, spread_kernel(k)) * weights), kernel
