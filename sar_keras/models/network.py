@@ -9,6 +9,7 @@ from sar_keras.models.pretrained import build_backbone, input_scaling
 from sar_keras.models.proxy_head import ProxyHead
 from sar_keras.models.seeding import seeded_layers
 from sar_keras.models.ship_pooling import AppendEnergy, ShipPooling
+from sar_keras.models.shrinking import Shrinking
 from sar_keras.recipe import Recipe
 
 
@@ -47,7 +48,7 @@ def _build_base(recipe: Recipe, shape: tuple[int, int], pretrained: bool) -> ker
     scaling = input_scaling(recipe)
     images = resized = keras.Input((*shape, 1))
     if shape != recipe.input_shape:
-        resized = layers.Resizing(*recipe.input_shape, antialias=True)(images)
+        resized = Shrinking(*recipe.input_shape)(images)
     scaled = layers.Rescaling(
         [1 / deviation for deviation in scaling.deviation],
         [-mean / deviation for mean, deviation in zip(scaling.mean, scaling.deviation, strict=True)],

@@ -5,6 +5,8 @@ from typing import Any
 import keras
 from keras import ops
 
+from sar_keras.models.shrinking import shrink
+
 
 @keras.saving.register_keras_serializable("sar_keras")
 class AppendEnergy(keras.layers.Layer):
@@ -12,7 +14,7 @@ class AppendEnergy(keras.layers.Layer):
 
     def call(self, inputs: list[Any]) -> Any:
         features, images = inputs
-        energy = ops.image.resize(ops.square(images), features.shape[1:3], antialias=True)
+        energy = shrink(ops.square(images), features.shape[1:3])
         return ops.concatenate([features, energy], axis=-1)
 
     def compute_output_shape(self, input_shape: list[tuple]) -> tuple:

@@ -6,6 +6,7 @@ from keras import ops
 from sar_keras.models import build_classifier
 from sar_keras.models.folding import ConstantConvolution, fold
 from sar_keras.models.rewiring import layers_within
+from sar_keras.models.shrinking import shrink
 from sar_keras.models.winograd import convolve_by_winograd, spread_kernel
 from sar_keras.recipe import Recipe
 from tests.helpers import value_and_gradient
@@ -24,6 +25,12 @@ def test_winograd_gives_the_plain_convolution_and_its_gradient(height, width):
     plain = value_and_gradient(lambda k: ops.sum(ops.conv(features, k, padding="same") * weights), kernel)
     assert ours[0] == pytest.approx(plain[0], abs=1e-3)
     np.testing.assert_allclose(ours[1], plain[1], atol=1e-3)
+
+
+@pytest.mark.parametrize(("old", "new"), [((128, 48), (8, 3)), ((75, 75), (1, 1)), ((71, 97), (33, 97))])
+def test_shrinking_is_the_resize_that_stored_models_were_trained_with(old, new):
+    images = np.random.default_rng(0).random((2, *old, 1), "f")
+    np.testing.assert_allclose(shrink(images, new), ops.image.resize(images, new, antialias=True), atol=1e-5)
 
 
 @pytest.mark.parametrize(

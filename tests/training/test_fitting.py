@@ -9,14 +9,15 @@ from scipy.special import softmax
 
 from sar_keras.errors import InputError
 from sar_keras.evaluation.grad_cam import grad_cam
-from sar_keras.evaluation.inference import run_classifier
+from sar_keras.evaluation.inference import for_answers, run_classifier
 from sar_keras.evaluation.metrics import validation_scores
 from sar_keras.losses import LOSSES
-from sar_keras.models import build_classifier, networks_of
+from sar_keras.models import build_classifier, networks_of, with_judgement
 from sar_keras.models.backbones import BACKBONES, Backbone
 from sar_keras.recipe import Recipe
 from sar_keras.training.epoch import Examples
 from sar_keras.training.fitting import fit
+from sar_keras.training.judging import fit_judgement
 from sar_keras.training.tuning import Tuning, choose_tuning
 
 TARGETS = np.arange(16) % 2
@@ -174,6 +175,28 @@ def test_half_precision_rounds_the_steps_and_leaves_a_float32_model(tmp_path, mo
     assert losses == pytest.approx(wanted, rel=0.03)
     assert losses != pytest.approx(wanted, rel=1e-5)
     assert "bfloat16" not in classifier.to_json()
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        {"head": "ship", "image_size": 64, "members": "0.5", "probes": "0.5"},
+        {"head": "dense", "loss": "softtriple_circle"},
+    ],
+)
+def test_a_gpus_step_and_answers_compile(tmp_path, monkeypatch, flags):
+    monkeypatch.setattr(
+        "sar_keras.training.fitting.choose_tuning", lambda: Tuning(compiled=True, half_precision=True)
+    )
+    classifier, recipe = started(**flags)
+    chips = Examples(np.resize(IMAGES, (16, *recipe.input_shape, 1)), TARGETS)
+    fit(classifier, recipe, chips, chips, tmp_path / "checkpoint.npz")
+    finished = for_answers(with_judgement(classifier, fit_judgement(classifier, chips, np.arange(16), chips)))
+    plain = run_classifier(finished, chips.images)
+    finished.compile(jit_compile=True)  # as Keras does by itself on a GPU
+    np.testing.assert_allclose(
+        run_classifier(finished, chips.images)["probabilities"], plain["probabilities"], atol=1e-4
+    )
 
 
 @pytest.mark.parametrize(("capability", "half_precision"), [((7, 5), False), ((8, 0), True), ((12, 0), True)])
