@@ -16,7 +16,7 @@ from sar_keras.errors import ChipError, InputError, first_line
 from sar_keras.evaluation.inference import BATCH_SIZE, for_answers, run_classifier
 from sar_keras.parallel import map_in_threads
 from sar_keras.preparation import prepare_chip, prepare_record
-from sar_keras.recipe import ReadOptions
+from sar_keras.recipe import EvidenceOptions, ReadOptions
 from sar_keras.runs.description import RunDescription
 from sar_keras.runs.folder import RunFolder
 from sar_keras.runs.prediction import Neighbour, Prediction, predictions_from
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 class TrainedModel:
     description: RunDescription
     classifier: Any  # a keras.Model, from prepared chips
+    run_dir: Path
 
     def classify(
         self, amplitudes: np.ndarray, pixel_spacing: Spacing | None = None, nearest: int = 0
@@ -69,8 +70,8 @@ class TrainedModel:
 
         if not (judgement := judgement_of(self.classifier)):
             raise InputError(
-                "the run is of an earlier format, which kept nothing of its training chips; train it again "
-                "with --flagfile=RUN/flags.cfg and a new --run_dir"
+                f"{self.run_dir}: is of an earlier format, without its training chips' features; train it "
+                "again, with its flags.cfg as --flagfile and a new --run_dir"
             )
         return judgement
 
@@ -85,7 +86,7 @@ class TrainedModel:
     def _predict(self, images: list[np.ndarray], nearest: int) -> list[Prediction]:
         outputs = self.run(np.stack(images))
         predictions = predictions_from(outputs, self.description.classes)
-        if not nearest:
+        if not EvidenceOptions(nearest=nearest).nearest:
             return predictions
         found = self._nearest(outputs, nearest)
         return [replace(one, nearest=near) for one, near in zip(predictions, found, strict=True)]
@@ -119,4 +120,4 @@ def load_model(run_dir: Path | str) -> TrainedModel:
         classifier = keras.saving.load_model(path.absolute(), compile=False, safe_mode=True)
     except Exception as error:  # Keras, zipfile and h5py each raise their own kinds
         raise InputError(f"{path}: is damaged or holds code ({first_line(error)}); restore it") from error
-    return TrainedModel(description, classifier)
+    return TrainedModel(description, classifier, Path(run_dir))
