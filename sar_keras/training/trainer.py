@@ -43,7 +43,11 @@ class Trainer(keras.Model):
 
     def call(self, batch: dict[str, Any], training: bool = False) -> dict[str, Any]:
         with in_half_precision(self.network) if self.tuning.half_precision else nullcontext():
-            return self.stepped(augment(batch), training=training)
+            images, own = augment(batch), batch["own"][..., None, None]
+            mixed = own * images + (1 - own) * ops.flip(images, 0)
+            return self.stepped(mixed, training=training) | {
+                name: batch[name] for name in ("own", "unlabelled")
+            }
 
     def compute_loss(
         self,
