@@ -168,10 +168,6 @@ class Recipe(InputOptions):
         "cross_entropy", "softtriple", "circle", "softtriple_circle", "proxy_nca", "combination"
     ] = setting("cross_entropy", "What training minimises.")
     label_smoothing: float = setting(0.1, "Smoothing of cross-entropy's targets.", 0, 0.99)
-    mixup: float = setting(0.0, "Mixup's alpha. 0 mixes nothing.", 0)
-    tolerance: float = setting(0.0, "The q of generalised cross-entropy. 0 is the plain loss.", 0, 1)
-    averaging: float = setting(0.0, "Momentum of the weights' moving average. 0 keeps the last.", 0, 0.999)
-    warm_up_epochs: int = setting(0, "First epochs that match two views of a chip, without labels.", 0)
     embedding_size: int = setting(64, "Length of the embedding under a metric loss.", 2)
     proxies: int = setting(10, "Proxies a class (K). proxy_nca always has one.", 1)
     circle_weight: float = setting(0.2, "Circle's share of softtriple_circle.", 0, 1)

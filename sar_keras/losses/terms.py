@@ -31,19 +31,7 @@ def _cross_entropy(recipe: Recipe) -> list[Term]:
     loss = keras.losses.CategoricalCrossentropy(from_logits=True, label_smoothing=recipe.label_smoothing)
 
     def compute(labels: Any, outputs: dict[str, Any]) -> Any:
-        targets = ops.one_hot(labels, outputs["logits"].shape[-1])
-        if recipe.mixup:
-            targets = outputs["own"] * targets + (1 - outputs["own"]) * ops.flip(targets, 0)
-        value = ops.mean(loss.call(targets, outputs["logits"]))
-        if recipe.tolerance:
-            of_label = ops.sum(targets * ops.softmax(outputs["logits"]), axis=-1)
-            value = ops.mean(1 - (of_label + 1e-7) ** recipe.tolerance) / recipe.tolerance
-        if recipe.warm_up_epochs:
-            unit, itself = ops.normalize(outputs["embedding"]), ops.eye(recipe.batch_size)
-            likeness = ops.matmul(unit, ops.transpose(unit)) / 0.2 - 1e4 * itself
-            matching = -ops.mean(ops.sum(ops.flip(itself, 0) * ops.log_softmax(likeness), axis=-1))
-            value += ops.mean(outputs["unlabelled"]) * (matching - value)
-        return value
+        return ops.mean(loss.call(ops.one_hot(labels, outputs["logits"].shape[-1]), outputs["logits"]))
 
     return [Term("cross_entropy", 1.0, compute)]
 

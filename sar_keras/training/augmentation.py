@@ -25,9 +25,7 @@ def draw_augmentation(recipe: Recipe, step: int) -> dict[str, np.ndarray]:
     linear = turn * signs[:, None, :]
     centre = (sides - 1) / 2
     transforms = np.concatenate([linear, (centre + shift - linear @ centre)[..., None]], axis=2)
-    own = random.beta(recipe.mixup, recipe.mixup, (count, 1)) if recipe.mixup else np.ones((count, 1))
-    drawn = {"transforms": transforms, "gains": gains, "own": np.maximum(own, 1 - own)}
-    return {name: values.astype(np.float32) for name, values in drawn.items()}
+    return {"transforms": transforms.astype(np.float32), "gains": gains.astype(np.float32)}
 
 
 def augment(batch: dict[str, Any]) -> Any:

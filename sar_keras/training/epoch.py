@@ -30,9 +30,6 @@ def draw_calls(
             draw_augmentation(recipe, epoch * len(batches) + start + step) for step in range(len(chosen))
         ]
         stacked = {name: np.stack([draw[name] for draw in draws]) for name in draws[0]}
-        stacked["unlabelled"] = np.full(chosen.shape, epoch < recipe.warm_up_epochs, np.float32)
-        if epoch < recipe.warm_up_epochs:
-            chosen = np.hstack([half := chosen[:, : recipe.batch_size // 2], half[:, ::-1]])
         yield stacked | {"images": training.images[chosen]}, training.targets[chosen].astype(np.int32)
 
 

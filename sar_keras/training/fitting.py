@@ -60,7 +60,6 @@ def fit(
             if trainer.network is not network:
                 network.set_weights(trainer.network.get_weights())
 
-    mean: list[np.ndarray] = []
     total, done = (steps * len(trainers) * epochs for epochs in (recipe.epochs, len(progress.history)))
     with progress_bar(None, "Training", "step", total=total, initial=done) as bar:
         while not _has_ended(progress, recipe):
@@ -73,12 +72,6 @@ def fit(
                 ]
             )
             follow_trainers()
-            if recipe.averaging:
-                share = 1 - recipe.averaging**steps if epoch else 1
-                now = classifier.get_weights()
-                mean = [old + share * (new - old) for old, new in zip(mean or now, now, strict=True)]
-                if epoch + 1 == recipe.epochs:
-                    classifier.set_weights(mean)
             for name, rate in rates.items():
                 figures[f"learning_rate_{name}"] = float(
                     rate((epoch + 1) * steps - 1) if callable(rate) else rate

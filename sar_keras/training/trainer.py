@@ -43,11 +43,7 @@ class Trainer(keras.Model):
 
     def call(self, batch: dict[str, Any], training: bool = False) -> dict[str, Any]:
         with in_half_precision(self.network) if self.tuning.half_precision else nullcontext():
-            images, own = augment(batch), batch["own"][..., None, None]
-            mixed = own * images + (1 - own) * ops.flip(images, 0)
-            return self.stepped(mixed, training=training) | {
-                name: batch[name] for name in ("own", "unlabelled")
-            }
+            return self.stepped(augment(batch), training=training)
 
     def compute_loss(
         self,
