@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+from sklearn.preprocessing import normalize
 
 from sar_keras.chips import read_chip
 from sar_keras.chips.survey import Survey, survey_dataset
@@ -41,9 +42,8 @@ def measure_whole(run_dir: Path, survey: Survey) -> Figures:
     run, random = model.description, np.random.default_rng(model.description.recipe.seed)
     from sar_keras.training.suspects import find_suspects, unbiased_features
 
-    untempered = (
-        model.run(prepared(model, survey, run.indices("test")))["probabilities"] ** metrics["temperature"]
-    )
+    tested = model.run(prepared(model, survey, run.indices("test")))["probabilities"]
+    untempered = normalize(tested ** metrics["temperature"], "l1")
     # Real sea with no ship: a test chip's corner, mirrored to the chip's size.
     corners = (
         read_chip(survey.chips[i].record.path)[:SEA_SIDE, :SEA_SIDE]
@@ -58,13 +58,9 @@ def measure_whole(run_dir: Path, survey: Survey) -> Figures:
     as_given, with_wrong = (
         list(find_suspects(features, t, run.groups("train"), run.recipe)) for t in (targets, changed)
     )
-    return {
-        name: metrics[name]
-        for name in ("accuracy", "balanced_accuracy", "surest_accuracy", "calibration_error")
-    } | {
-        "error before calibration": reliability(
-            run.targets("test"), untempered / untempered.sum(1)[:, None]
-        ).error,
+    scores = ("accuracy", "balanced_accuracy", "surest_accuracy", "calibration_error")
+    return {name: metrics[name] for name in scores} | {
+        "error before calibration": reliability(run.targets("test"), untempered).error,
         "test chips marked": metrics["unfamiliar_chips"] / metrics["chips"],
         "empty sea marked": (sea > 1).mean(),
         "labels listed as suspect": len(as_given) / len(targets),

@@ -26,11 +26,8 @@ from sar_keras.training.feed import prepare_all
 
 def enroll(run_dir: Path | str, data_dir: Path | str, output_dir: Path | str, **options: Any) -> list[str]:
     """Returns the classes added. `options` overrides the run's `DataOptions`, and may give a `label`."""
-    old, source, folder = (
-        read_finished(run_dir),
-        RunFolder(run_dir),
-        RunFolder(output_dir, "use a new --output_dir"),
-    )
+    old, source = read_finished(run_dir), RunFolder(run_dir)
+    folder = RunFolder(output_dir, "use a new --output_dir")
     if folder.path.resolve().is_relative_to(source.path.resolve()):
         raise InputError(f"{output_dir}: is within --run_dir, which must not change; use a new --output_dir")
     reading = old.options_with(EnrolOptions, {"classes": ()} | options)
@@ -71,7 +68,7 @@ def _list_new(data_dir: Path, options: EnrolOptions, known: list[str]) -> Listin
                 f"{data_dir}: its chips are in no class folder; name their class with --label"
             ) from None
     labels = {record.label for record in listing.records}
-    if absent := sorted(set(options.classes) - labels) if not options.label else []:
+    if not options.label and (absent := sorted(set(options.classes) - labels)):
         raise InputError(f"{data_dir}: has no chips of {name_some(absent)}; check --classes")
     taken = {name.casefold() for name in known}
     old = sorted(label for label in labels if label.casefold() in taken)
@@ -98,8 +95,9 @@ def _extended(run: RunDescription, survey: Survey) -> RunDescription:
 
 
 def _refuse_other_folder(folder: RunFolder, run: RunDescription) -> None:
-    if folder.read_description() != run if folder.is_started else holds_anything(folder.path):
-        raise InputError(f"{folder.path}: already holds something else; use a new --output_dir")
+    is_taken = folder.read_description() != run if folder.is_started else holds_anything(folder.path)
+    if is_taken:
+        raise InputError(f"{folder.path}: already holds something else; {folder.remedy}")
 
 
 def _write_run(
