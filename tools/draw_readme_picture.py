@@ -20,7 +20,8 @@ def main(run_dir: str, output: str) -> None:
     chips = {name: simulate_chip(name, random, SIDE).amplitudes for name in model.description.classes}
     chips["Empty sea"] = random.rayleigh(size=(SIDE, SIDE)).astype(np.float32)
     figure = Figure((11, 2.5), layout="constrained")
-    for panel, (name, chip) in zip(figure.subfigures(1, len(chips), wspace=0.06), chips.items(), strict=True):
+    figure.subfigures(1, len(chips), wspace=0.06)
+    for panel, (name, chip) in zip(figure.subfigs, chips.items(), strict=True):
         answer, strip = model.classify(chip), prepare_chip(chip, model.description.spec)[..., 0]
         panels = panel.subplots(1, 2, width_ratios=[1, strip.shape[1] / strip.shape[0]])
         for axes, image, title in zip(panels, (chip, strip), (name, "input"), strict=True):
