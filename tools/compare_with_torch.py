@@ -56,7 +56,9 @@ def main() -> int:
         images = np.random.default_rng(0).normal(size=(2, side, side, 3)).astype(np.float32)
         weights = load_file(hf_hub_download(name, "model.safetensors"))
         theirs = forward(torch.from_numpy(images).permute(0, 3, 1, 2), weights).permute(0, 2, 3, 1).numpy()
-        recipe = Recipe.pick({"backbone": forward.__name__, "weights": name, "image_size": side})
+        recipe = Recipe.pick(
+            {"backbone": forward.__name__, "weights": name, "image_size": side, "head": "pooled"}
+        )
         difference = float(np.abs(np.asarray(build_backbone(recipe, True)(images)) - theirs).max())
         print(f"{name} at {side} px: largest difference {difference:.1e}, largest feature {theirs.max():.1f}")
         worst = max(worst, difference)
