@@ -40,6 +40,6 @@ def join_networks(networks: Sequence[keras.Model], flip_averaging: bool) -> kera
 
 
 def networks_of(classifier: keras.Model, kind: str = "") -> list[keras.Model]:
-    """Those of one kind, `network` or `probe`, in the recipe's order; or all."""
+    """All, or those of one `kind`, `network` or `probe`, in the order that `build_classifier` joined them."""
     found = [one for one in classifier.layers if isinstance(one, keras.Model) and one.name.startswith(kind)]
-    return sorted(found, key=lambda network: (len(network.name), network.name))
+    return sorted(found, key=lambda one: (one.name.startswith("probe"), len(one.name), one.name))

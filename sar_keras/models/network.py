@@ -7,6 +7,7 @@ from keras import layers
 
 from sar_keras.models.pretrained import build_backbone, input_scaling
 from sar_keras.models.proxy_head import ProxyHead
+from sar_keras.models.rewiring import layers_within
 from sar_keras.models.seeding import seeded_layers
 from sar_keras.models.ship_pooling import AppendEnergy, ShipPooling
 from sar_keras.models.shrinking import Shrinking
@@ -35,10 +36,8 @@ def build_network(
 def count_multiply_adds(model: keras.Model) -> int:
     """For one chip, in convolutions and dense layers."""
     total = 0
-    for layer in model.layers:
-        if isinstance(layer, keras.Model):
-            total += count_multiply_adds(layer)
-        elif isinstance(layer, layers.Conv2D | layers.SeparableConv2D | layers.Dense):
+    for layer in layers_within(model):
+        if isinstance(layer, layers.Conv2D | layers.SeparableConv2D | layers.Dense):
             kernel_size = sum(math.prod(weight.shape) for weight in layer.weights if weight.ndim > 1)
             total += kernel_size * math.prod(layer.output.shape[1:-1])
     return total

@@ -1,7 +1,7 @@
 """run.json: what a run was trained on, and how."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -41,7 +41,10 @@ class RunDescription:
         return [ChipRecord(Path(chip["path"]), chip["path"], chip["label"]) for chip in chips]
 
     def targets(self, part: str) -> np.ndarray:
-        return np.array([self.classes.index(record.label) for record in self.records(part)], int)
+        return self.targets_of(self.records(part))
+
+    def targets_of(self, records: Sequence[ChipRecord]) -> np.ndarray:
+        return np.array([self.classes.index(record.label) for record in records], int)
 
     def groups(self, part: str) -> np.ndarray:
         return np.array([self.chips[index]["group"] for index in self.indices(part)], int)

@@ -111,9 +111,8 @@ def _write_run(
     judgement = model.judgement
     images = prepare_all([chip.record for chip in survey.chips], reading, run.spec, with_tf_data=False)
     gate_targets = np.maximum(run.targets("train") + 1 - (len(run.classes) - len(run.enrolled)), 0)
-    networks = networks_of(model.classifier, "network") + networks_of(model.classifier, "probe")
     classifier = with_judgement(
-        join_networks(networks, run.recipe.flip_averaging),
+        join_networks(networks_of(model.classifier), run.recipe.flip_averaging),
         with_enrolled(judgement, model.run(images)["features"], gate_targets),
     )
     folder.write_description(run, survey.data_dir)

@@ -58,7 +58,7 @@ def score_predictions(
     about: dict[str, Any] = {"simulated": run.recipe.simulate, "enrolled": run.enrolled}
     if not predictions:
         return no_score(run.classes) | about
-    targets = np.array([run.classes.index(record.label) for record in records])
+    targets = run.targets_of(records)
     probabilities = probabilities_of(predictions, run.classes)
     confusion = confusion_matrix(targets, probabilities.argmax(axis=1), len(run.classes))
     is_judged = predictions[0].unfamiliar is not None

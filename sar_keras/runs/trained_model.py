@@ -35,7 +35,7 @@ class TrainedModel:
         self, amplitudes: np.ndarray, pixel_spacing: Spacing | None = None, nearest: int = 0
     ) -> Prediction:
         """For one 2-D array, such as `read_chip` returns. `nearest` asks for so many training chips."""
-        chip = np.asarray(amplitudes)
+        chip, nearest = np.asarray(amplitudes), EvidenceOptions(nearest=nearest).nearest
         if chip.ndim != 2 or chip.dtype.kind not in "uif":
             raise InputError(f"a chip is a 2-D array of amplitudes; got {chip.dtype} of shape {chip.shape}")
         chip = np.nan_to_num(chip.astype(np.float32), posinf=0, neginf=0)
@@ -86,7 +86,7 @@ class TrainedModel:
     def _predict(self, images: list[np.ndarray], nearest: int) -> list[Prediction]:
         outputs = self.run(np.stack(images))
         predictions = predictions_from(outputs, self.description.classes)
-        if not EvidenceOptions(nearest=nearest).nearest:
+        if not nearest:
             return predictions
         found = self._nearest(outputs, nearest)
         return [replace(one, nearest=near) for one, near in zip(predictions, found, strict=True)]

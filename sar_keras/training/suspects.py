@@ -16,7 +16,8 @@ LEAST_ODDS = 6
 
 def unbiased_features(classifier: keras.Model, features: np.ndarray) -> np.ndarray:
     """The probes' columns, if there are any: a fine-tuned network has learnt the wrong labels too."""
-    return features[:, -sum(one.output["embedding"].shape[-1] for one in networks_of(classifier, "probe")) :]
+    width = sum(one.output["embedding"].shape[-1] for one in networks_of(classifier, "probe"))
+    return features[:, -width:] if width else features
 
 
 def find_suspects(

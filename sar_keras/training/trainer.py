@@ -5,6 +5,7 @@ import keras
 import numpy as np
 from keras import ops
 
+from sar_keras.backend import uses_tensorflow
 from sar_keras.losses import LOSSES
 from sar_keras.models.rewiring import rewire
 from sar_keras.recipe import Recipe
@@ -32,8 +33,7 @@ class Trainer(keras.Model):
         self.built = True
         self.compile(build_optimizer(recipe, rates, adamw), jit_compile=False)
         self.optimizer.build(self.trainable_variables)
-        is_jax = keras.backend.backend() == "jax"
-        self.loop = jax_loop(self) if is_jax else tensorflow_loop(self, tuning.compiled)
+        self.loop = tensorflow_loop(self, tuning.compiled) if uses_tensorflow() else jax_loop(self)
 
     def run_steps(self, batches: dict[str, np.ndarray], targets: np.ndarray) -> dict[str, float]:
         """The first axis is the step. Returns the steps' mean figures."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import keras
 
+from sar_keras.backend import uses_tensorflow
 from sar_keras.models.rewiring import backbone_of
 
 GPU_STEPS_A_CALL = 16
@@ -25,7 +26,7 @@ def choose_tuning() -> Tuning:
     generation = _gpu_generation()
     if generation is None:
         # On a CPU, XLA's convolutions are slower than oneDNN's.
-        return Tuning(cpu_kernels=keras.backend.backend() == "tensorflow")
+        return Tuning(cpu_kernels=uses_tensorflow())
     half_precision = generation >= FIRST_BFLOAT16_GENERATION
     return Tuning(compiled=generation > 0, half_precision=half_precision, steps_a_call=GPU_STEPS_A_CALL)
 
@@ -45,15 +46,16 @@ def in_half_precision(network: keras.Model) -> Iterator[None]:
 
 def _gpu_generation() -> int | None:
     """The major compute capability: 0 for a GPU that is not NVIDIA's, and None without a GPU."""
-    if keras.backend.backend() == "jax":
+    if not uses_tensorflow():
         import jax
 
         device = jax.devices()[0]
+        if device.platform == "cpu":
+            return None
         major = str(getattr(device, "compute_capability", "")).split(".")[0]
-        return None if device.platform == "cpu" else int(major) if major.isdigit() else 0
+        return int(major) if major.isdigit() else 0
     import tensorflow as tf
 
-    gpus = tf.config.get_visible_devices("GPU")
-    return (
-        tf.config.experimental.get_device_details(gpus[0]).get("compute_capability", [0])[0] if gpus else None
-    )
+    if not (gpus := tf.config.get_visible_devices("GPU")):
+        return None
+    return tf.config.experimental.get_device_details(gpus[0]).get("compute_capability", [0])[0]

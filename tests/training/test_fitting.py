@@ -223,7 +223,7 @@ ENSEMBLE = {"head": "ship", "members": "1,1", "probes": "1", "epochs": 3}
 
 def test_an_ensembles_members_differ_and_its_probe_is_solved_with_its_base_untouched(tmp_path):
     classifier, recipe = started(**ENSEMBLE)
-    *members, probe = networks_of(classifier, "network") + networks_of(classifier, "probe")
+    *members, probe = networks_of(classifier)
     base = probe.get_layer("base").get_weights()
     members[1].set_weights(members[0].get_weights())  # as they start from one file of weights
     history = fit(classifier, recipe, TRAINING, MISLABELLED, tmp_path / "checkpoint.npz").history
