@@ -3,7 +3,6 @@
 With constant kernels, oneDNN lays each out once, and runs convolution, bias, sum and ReLU as one.
 """
 
-import functools
 from collections import Counter
 from typing import Any
 
@@ -13,16 +12,15 @@ import tensorflow as tf
 from keras import layers
 
 from sar_keras.acceleration.graph_rewrite import is_plain_batch_norm, is_plain_convolution, rewrite
-from sar_keras.acceleration.winograd import convolve_by_winograd, spread_kernel, suits_winograd
 from sar_keras.models.layers.resize import Resize
 
 
-def fold(model: keras.Model, winograd: bool = True) -> keras.Model:
-    """A snapshot: later training does not reach its convolutions. Other runtimes want no `winograd`."""
-    return rewrite(model, functools.partial(_folded_layers, winograd=winograd))
+def fold(model: keras.Model) -> keras.Model:
+    """A snapshot: later training does not reach its convolutions."""
+    return rewrite(model, _folded_layers)
 
 
-def _folded_layers(model: keras.Model, winograd: bool) -> dict[keras.Layer, keras.Layer]:
+def _folded_layers(model: keras.Model) -> dict[keras.Layer, keras.Layer]:
     inputs = [tensor for operation in model.operations for tensor in keras.tree.flatten(operation.input)]
     readers = Counter(map(id, inputs + model.outputs))
     norm_of = {id(layer.input): layer for layer in model.layers if is_plain_batch_norm(layer)}
@@ -43,29 +41,21 @@ def _folded_layers(model: keras.Model, winograd: bool) -> dict[keras.Layer, kera
             shift = norm.beta.numpy() if norm.center else 0
             kernel, bias = kernel * gain, (bias - norm.moving_mean.numpy()) * gain + shift
             folded[norm] = layers.Identity(name=norm.name)
-        folded[layer] = ConstantConvolution(layer, kernel, bias, winograd)
+        folded[layer] = ConstantConvolution(layer, kernel, bias)
     return folded
 
 
 class ConstantConvolution(keras.Layer):
     """Has the strides, padding and activation of `like`."""
 
-    def __init__(self, like: layers.Conv2D, kernel: np.ndarray, bias: np.ndarray, winograd: bool) -> None:
+    def __init__(self, like: layers.Conv2D, kernel: np.ndarray, bias: np.ndarray) -> None:
         super().__init__(name=like.name)
-        self.kernel: Any = kernel
-        self.by_winograd = winograd and suits_winograd(like) and not tf.config.get_visible_devices("GPU")
-        if self.by_winograd:
-            # Larger, and no faster as a constant, so it stays out of the graph, which is limited to 2 GB.
-            self.kernel = keras.Variable(spread_kernel(kernel), trainable=False)
-        self.bias, self.activation = bias, like.activation
+        self.kernel, self.bias, self.activation = kernel, bias, like.activation
         self.strides, self.padding, self.result_shape = like.strides, like.padding.upper(), like.output.shape
         self.built = True
 
     def call(self, features: Any) -> Any:
-        if self.by_winograd:
-            convolved = convolve_by_winograd(features, self.kernel)
-        else:
-            convolved = tf.nn.conv2d(features, tf.constant(self.kernel), self.strides, self.padding)
+        convolved = tf.nn.conv2d(features, tf.constant(self.kernel), self.strides, self.padding)
         return self.activation(tf.nn.bias_add(convolved, tf.constant(self.bias)))
 
     def compute_output_shape(self, input_shape: tuple) -> tuple:

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from sar_keras.chips.fingerprint import BITS, Fingerprint
 
@@ -55,8 +54,8 @@ def find_overlaps(prints: Sequence[Fingerprint]) -> list[Overlap]:
 def connect(count: int, links: Iterable[tuple[int, int]]) -> np.ndarray:
     """A number for each of `count` items, the same for those that a chain of links joins."""
     first, second = np.array(list(links), np.int64).reshape(-1, 2).T
-    graph = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
-    return connected_components(graph, directed=False)[1]
+    graph = scipy.sparse.coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
+    return scipy.sparse.csgraph.connected_components(graph, directed=False)[1]
 
 
 def _candidates(prints: Sequence[Fingerprint], chosen: list[int]) -> np.ndarray:

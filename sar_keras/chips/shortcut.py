@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+import scipy
 
 # The corners, this share of each side, are taken as sea: sidelobes run along rows and columns and miss them.
 CORNER = 0.22
@@ -63,7 +63,7 @@ def run_shortcut_test(features: np.ndarray, labels: list[str], groups: np.ndarra
     auc, given_away = {}, []
     for index, name in enumerate(classes.tolist()):
         inside, outside = probabilities[truth == index, index], probabilities[truth != index, index]
-        ranks = stats.mannwhitneyu(inside, outside, alternative="greater")
+        ranks = scipy.stats.mannwhitneyu(inside, outside, alternative="greater")
         auc[name] = float(ranks.statistic / (inside.size * outside.size))
         if auc[name] >= TELLING_AUC and ranks.pvalue < SIGNIFICANCE / len(classes):
             given_away.append(name)
@@ -71,7 +71,7 @@ def run_shortcut_test(features: np.ndarray, labels: list[str], groups: np.ndarra
     right, sizes, chance = probabilities.argmax(axis=1) == truth, np.bincount(truth), 1 / len(classes)
     balanced = float(np.mean(np.bincount(truth, right) / sizes))
     spread_by_chance = np.sqrt(chance * (1 - chance) * np.sum(1 / sizes)) / len(classes)
-    needed = max(TELLING_SHARE * (1 - chance), stats.norm.isf(SIGNIFICANCE / 10) * spread_by_chance)
+    needed = max(TELLING_SHARE * (1 - chance), scipy.stats.norm.isf(SIGNIFICANCE / 10) * spread_by_chance)
     return ShortcutTest(
         bool(given_away) or bool(balanced - chance >= needed), balanced, chance, auc, given_away
     )

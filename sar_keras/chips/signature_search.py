@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy import fft, ndimage
-from scipy.cluster.hierarchy import DisjointSet
+import scipy
 
 from sar_keras.chips.signature import ANGLES, RINGS
 from sar_keras.utils.parallel import map_in_threads
@@ -21,7 +20,9 @@ BLOCK = 512
 _TAPER = np.sqrt(np.sin(np.pi * (np.arange(RINGS) + 2) / (RINGS + 3)) * np.linspace(1, 0.2, RINGS))
 
 
-def match_view(views: Sequence[np.ndarray], joined: DisjointSet) -> Iterator[tuple[int, int]]:
+def match_view(
+    views: Sequence[np.ndarray], joined: "scipy.cluster.hierarchy.DisjointSet"
+) -> Iterator[tuple[int, int]]:
     """Yields matching pairs, and merges each in `joined`. Chips that it already holds together are skipped.
 
     Args:
@@ -46,9 +47,11 @@ def match_view(views: Sequence[np.ndarray], joined: DisjointSet) -> Iterator[tup
 
 def _describe(views: np.ndarray) -> np.ndarray:
     """Unit vectors of Fourier magnitudes, which a turn, a mirror and a change of scale leave alike."""
-    magnitudes = np.abs(fft.fftshift(fft.rfft2(views * _TAPER[:, None].astype("f")), axes=1))[:, 9:40, :28]
+    magnitudes = np.abs(scipy.fft.fftshift(scipy.fft.rfft2(views * _TAPER[:, None].astype("f")), axes=1))[
+        :, 9:40, :28
+    ]
     # Against their own surroundings, so that blur, which tilts the spectrum, does not count.
-    magnitudes = magnitudes / (ndimage.uniform_filter(magnitudes, (1, 5, 5)) + 1e-6) - 1
+    magnitudes = magnitudes / (scipy.ndimage.uniform_filter(magnitudes, (1, 5, 5)) + 1e-6) - 1
     vectors = (magnitudes[:, 16:27, 1:25] + magnitudes[:, 14:3:-1, 1:25]).reshape(len(views), -1)
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True) * np.abs(views).max(axis=(1, 2))[:, None]
 
@@ -70,8 +73,8 @@ def _confirm(views: Sequence[np.ndarray], first: int, candidates: np.ndarray) ->
     stacked = np.array(
         [views[first], views[first][:, ::-1], *(views[index] for index in candidates)], np.float32
     )
-    spectra = fft.rfft2(stacked, (PADDED_RINGS, ANGLES))
-    by_shift = fft.ifft(spectra[2:, None] * spectra[:2].conj(), axis=2)
-    surfaces = fft.irfft(by_shift[:, :, np.arange(-MAX_RING_SHIFT, MAX_RING_SHIFT + 1)], axis=3)
+    spectra = scipy.fft.rfft2(stacked, (PADDED_RINGS, ANGLES))
+    by_shift = scipy.fft.ifft(spectra[2:, None] * spectra[:2].conj(), axis=2)
+    surfaces = scipy.fft.irfft(by_shift[:, :, np.arange(-MAX_RING_SHIFT, MAX_RING_SHIFT + 1)], axis=3)
     peaks = surfaces.max(axis=(2, 3)) / (surfaces.std(axis=(2, 3)) + 1e-6)
     return first, candidates[peaks.max(axis=1) >= MIN_PEAK].tolist()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from scipy.cluster.hierarchy import DisjointSet
+import scipy
 
 from sar_keras.chips.fingerprint import Fingerprint
 from sar_keras.chips.names import link_exports, link_polarisations
@@ -14,7 +14,7 @@ def find_twins(prints: Sequence[Fingerprint], names: Sequence[str], labels: Sequ
     """Enough links to join each set of twins: by landmarks, by signatures, and by names."""
     if not prints:
         return []
-    twins, joined = find_overlaps(prints), DisjointSet(range(len(prints)))
+    twins, joined = find_overlaps(prints), scipy.cluster.hierarchy.DisjointSet(range(len(prints)))
     twins += [Overlap(*pair, "copy") for pair in link_exports(names, labels)]
     for twin in twins:
         if twin.kind != "neighbours":

@@ -74,7 +74,14 @@ class Recipe(SplitOptions):
     )
     dense_units: int = setting(32, "Width of the dense head.", 1)
     dropout: float = setting(0.5, "Dropout of the dense head.", 0, 0.99)
-    flip_averaging: bool = setting(True, "Predict the mean over a chip's four flips.")
+    flip_averaging: bool = setting(
+        True, "Give a chip and its mirror images one answer, as --flip_views says."
+    )
+    flip_views: Literal["auto", "one", "all"] = setting(
+        "auto",
+        "all averages a chip's four flips. one turns it to a standard flip, in a quarter of the time. "
+        "auto is one, unless the validation chips gain from all; with another --head than ship, all.",
+    )
 
     loss: str = setting("cross_entropy", "What training minimises.", choices=LOSSES)
     label_smoothing: float = setting(0.1, "Smoothing of cross-entropy's targets.", 0, 0.99)
@@ -155,6 +162,11 @@ class Recipe(SplitOptions):
     def shallow(self) -> bool:
         """Whether a backbone that can should leave out its last stage."""
         return self.head == "ship"
+
+    @property
+    def views(self) -> str:
+        """The flips that the networks answer on. While it is `auto`, training has yet to choose."""
+        return self.flip_views if self.flip_averaging else "none"
 
     @property
     def backbone_options(self) -> dict[str, Any]:

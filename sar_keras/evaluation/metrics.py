@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy import stats
+import scipy
 
 NOT_CALIBRATED = "The run had no validation chips, so its confidences are not calibrated."
 SPLIT_KINDS = {
@@ -23,7 +23,7 @@ def score(confusion: np.ndarray, classes: list[str], largest_class: str) -> dict
     right, chips, called = np.diag(confusion), confusion.sum(axis=1), confusion.sum(axis=0)
     recall, precision = right / np.maximum(chips, 1), right / np.maximum(called, 1)
     f1 = 2 * right / np.maximum(chips + called, 1)
-    interval = stats.binomtest(int(right.sum()), int(chips.sum())).proportion_ci(method="wilson")
+    interval = scipy.stats.binomtest(int(right.sum()), int(chips.sum())).proportion_ci(method="wilson")
     return {
         "accuracy": float(right.sum() / chips.sum()),
         "balanced_accuracy": float(recall[chips > 0].mean()),

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import stats
+import scipy
 
 
 def contingency(first_right: np.ndarray, second_right: np.ndarray) -> np.ndarray:
@@ -15,7 +15,7 @@ def contingency(first_right: np.ndarray, second_right: np.ndarray) -> np.ndarray
 def mcnemar(table: np.ndarray) -> float:
     """The exact two-sided p of a `contingency` table."""
     disagreements = int(table[0, 1] + table[1, 0])
-    return float(stats.binomtest(int(table[0, 1]), disagreements).pvalue) if disagreements else 1.0
+    return float(scipy.stats.binomtest(int(table[0, 1]), disagreements).pvalue) if disagreements else 1.0
 
 
 def corrected_t(differences: Sequence[float], test_to_train: float) -> tuple[float, float] | None:
@@ -27,7 +27,7 @@ def corrected_t(differences: Sequence[float], test_to_train: float) -> tuple[flo
     count = len(differences)
     if count < 2 or (deviation := float(np.std(differences, ddof=1))) < 1e-12:
         return None
-    error, distribution = deviation * math.sqrt(1 / count + test_to_train), stats.t(count - 1)
+    error, distribution = deviation * math.sqrt(1 / count + test_to_train), scipy.stats.t(count - 1)
     return float(2 * distribution.sf(abs(np.mean(differences)) / error)), float(
         distribution.isf(0.025) * error
     )
@@ -41,7 +41,7 @@ def mean_interval(
     A few runs can agree by chance; that does not make their chips more.
     """
     mean, (_, half_width) = float(np.mean(accuracies)), corrected_t(accuracies, test_to_train) or (1, 0)
-    wilson = stats.binomtest(round(mean * tested_chips), tested_chips).proportion_ci(method="wilson")
+    wilson = scipy.stats.binomtest(round(mean * tested_chips), tested_chips).proportion_ci(method="wilson")
     return max(0, min(mean - half_width, wilson.low)), min(1, max(mean + half_width, wilson.high))
 
 

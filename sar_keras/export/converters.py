@@ -5,26 +5,48 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import keras
 import tensorflow as tf
+from tf2onnx import convert, optimizer, tf_loader, tfonnx
 
+from sar_keras.errors import InputError, first_line
 from sar_keras.export.saved_model import save_signatures
 from sar_keras.utils.backend import without_library_logs
 
 OPSET = 17
 
 
-def to_onnx(function: Any, classes: list[str]) -> bytes:
-    import tf2onnx
+class ConversionError(InputError):
+    """The model has an op that the format lacks."""
 
-    model, _ = tf2onnx.convert.from_function(function, function.input_signature, opset=OPSET)
+
+def to_onnx(function: Any, classes: list[str], simplify: bool = True) -> bytes:
+    """ONNX Runtime needs no `simplify`, which takes seconds. Its quantizer and other runtimes do."""
+    traced = function.get_concrete_function()
+    inputs, outputs = [traced.inputs[0].name], [one.name for one in traced.outputs]
+    names = convert.tensor_names_from_structed(traced, inputs, outputs)
+    try:
+        with without_library_logs(), tf.device("/cpu:0"):
+            frozen = tf_loader.from_function(traced, inputs, outputs)
+            with tf.Graph().as_default() as source:
+                tf.import_graph_def(frozen, name="")
+                graph = tfonnx.process_tf_graph(
+                    source, opset=OPSET, input_names=inputs, output_names=outputs, tensors_to_rename=names
+                )
+            # To go on after an error, the optimizer would copy the graph before each of its passes.
+            model = (optimizer.optimize_graph(graph, catch_errors=False) if simplify else graph).make_model(
+                ""
+            )
+    except (ValueError, RuntimeError) as error:
+        raise ConversionError(
+            f"the model has no ONNX form ({first_line(error)}); use another --format"
+        ) from error
     model.producer_name = "sar_keras"
     model.metadata_props.add(key="classes", value=json.dumps(classes))
     return model.SerializeToString()
 
 
-def to_litert(function: Any, classifier: keras.Model, classes: list[str]) -> bytes:
+def to_litert(function: Any, classes: list[str]) -> bytes:
     # Only by way of a SavedModel do the inputs and outputs keep their names.
     with tempfile.TemporaryDirectory() as scratch, without_library_logs():
-        save_signatures({"serving_default": function}, classifier, classes, Path(scratch))
+        save_signatures({"serving_default": function}, classes, Path(scratch))
         return tf.lite.TFLiteConverter.from_saved_model(scratch).convert()

@@ -1,8 +1,8 @@
 """Writes a SavedModel that loads with TensorFlow alone."""
 
 from pathlib import Path
+from typing import Any
 
-import keras
 import tensorflow as tf
 
 from sar_keras.export.preparation_ops import PORTED_SUPPRESSIONS
@@ -16,17 +16,17 @@ def takes_raw_chips(spec: PreparationSpec) -> bool:
 
 
 def export_saved_model(
-    classifier: keras.Model, classes: list[str], spec: PreparationSpec, grain: GrainModel | None, path: Path
+    network: Any, classes: list[str], spec: PreparationSpec, grain: GrainModel | None, path: Path
 ) -> None:
     """`prepared` is always there; `serving_default` only where it can read raw chips rightly."""
-    signatures = build_signatures(classifier, classes, spec, grain, takes_raw_chips(spec))
-    save_signatures(signatures, classifier, classes, path)
+    signatures = build_signatures(network, classes, spec, grain, takes_raw_chips(spec))
+    save_signatures(signatures, classes, path)
 
 
-def save_signatures(signatures: dict, classifier: keras.Model, classes: list[str], path: Path) -> None:
+def save_signatures(signatures: dict, classes: list[str], path: Path) -> None:
     module = tf.Module()
     # Tracking the Keras model itself would store every weight twice.
-    module.weights = [variable.value for variable in classifier.variables]
+    module.weights = list(next(iter(signatures.values())).get_concrete_function().variables)
     module.classes = tf.Variable(classes, trainable=False)
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(module, str(path), signatures, options)

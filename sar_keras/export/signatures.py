@@ -14,12 +14,16 @@ from sar_keras.preparation.grain import GrainModel
 UNUSABLE_UNFAMILIARITY = 1000.0
 
 
+def trace_network(classifier: keras.Model) -> Any:
+    """One trace serves every signature, so that the constant kernels are stored once."""
+    images = tf.TensorSpec(classifier.input_shape, name="images")
+    return tf.function(classifier, [images], autograph=False)
+
+
 def build_signatures(
-    classifier: keras.Model, classes: list[str], spec: PreparationSpec, grain: GrainModel | None, raw: bool
+    network: Any, classes: list[str], spec: PreparationSpec, grain: GrainModel | None, raw: bool
 ) -> dict[str, Any]:
-    """`prepared`, and with `raw` also `serving_default`."""
-    # One trace serves both signatures, so that the constant kernels are stored once.
-    network = tf.function(classifier, [tf.TensorSpec([None, *spec.shape])], autograph=False)
+    """`prepared`, and with `raw` also `serving_default`. `network` is from `trace_network`."""
     # An unusable chip gets no answer, rather than a confident one or an error for its whole batch.
     no_answer = {"label": len(classes), "probabilities": 1 / len(classes), "embedding": 0.0}
     no_answer["unfamiliarity"] = UNUSABLE_UNFAMILIARITY

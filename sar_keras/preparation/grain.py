@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy
 
 from sar_keras.chips.speckle import LAGS
 
@@ -32,7 +32,7 @@ class GrainModel:
         chosen = np.unique(np.linspace(0, len(grains) - 1, MAX_REFERENCES).astype(int))
         grains, groups = grains[chosen].astype(np.float64), groups[chosen]
         whitening = np.linalg.cholesky(np.linalg.inv(np.cov(grains.T) + MIN_DEVIATION**2 * np.eye(len(LAGS))))
-        distances = cdist(grains @ whitening, grains @ whitening)
+        distances = scipy.spatial.distance.cdist(grains @ whitening, grains @ whitening)
         # A chip is judged as a new one would be: without its twins.
         same = groups[:, None] == groups
         distances[np.where(same.sum(axis=1) <= MAX_TWINS, same, np.eye(len(groups), dtype=bool))] = np.inf
@@ -42,4 +42,6 @@ class GrainModel:
         return cls(whitening.round(4).tolist(), (grains @ whitening.round(4)).round(4).tolist())
 
     def unfamiliarity(self, grains: np.ndarray) -> np.ndarray:
-        return np.sort(cdist(grains @ self.whitening, self.references), axis=1)[:, :NEIGHBOURS].mean(axis=1)
+        return np.sort(scipy.spatial.distance.cdist(grains @ self.whitening, self.references), axis=1)[
+            :, :NEIGHBOURS
+        ].mean(axis=1)

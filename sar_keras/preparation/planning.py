@@ -15,7 +15,7 @@ from sar_keras.preparation.spec import PreparationSpec
 
 # What the other heads get, since the rules were made for ship pooling.
 UNPLANNED: dict[str, Any] = {"crop": 256, "image_size": 128, "strip_width": 0, "exponent": 1.0, "stages": 1}
-UNPLANNED |= {"shift": 0.0, "epochs": 20, "learning_rate": 3e-4, "merge_validation": 0.0}
+UNPLANNED |= {"shift": 0.0, "epochs": 20, "learning_rate": 3e-4, "merge_validation": 0.0, "flip_views": "all"}
 
 MIN_ELONGATION = 1.8  # below it, a target has no axis that can be found again
 LENGTHS_IN_A_STRIP, WIDTHS_IN_A_STRIP, SPANS_IN_A_SQUARE = 1.6, 2.7, 1.25

@@ -88,6 +88,8 @@ def at_run_spacing(chip: np.ndarray, spec: PreparationSpec, spacing: Spacing | N
     )
     if rows * columns > MAX_PIXELS:
         raise InputError(f"its pixel spacing {spacing} is too far from the run's {spec.spacing}; check both")
+    if (rows, columns) == chip.shape[:2]:
+        return chip
     return np.maximum(resize(chip, (rows, columns), Image.Resampling.BICUBIC), 0)
 
 

@@ -4,8 +4,9 @@ No step has a hard threshold, so the two forms cannot part over a rounding error
 Stored runs depend on these numbers.
 """
 
+import cv2
 import numpy as np
-from scipy import ndimage
+import scipy
 
 # The square that is searched is this much wider than the strip is long, as ships are not quite central.
 MARGIN = 1.5
@@ -27,21 +28,26 @@ def cut_strip(square: np.ndarray, centre: np.ndarray, angle: float, length: int,
     columns = centre[1] + along * np.sin(angle) + across * np.cos(angle)
     bands = np.moveaxis(square, -1, 0)
     return np.dstack(
-        [ndimage.map_coordinates(one, [rows, columns], order=1, mode="grid-constant") for one in bands]
+        [scipy.ndimage.map_coordinates(one, [rows, columns], order=1, mode="grid-constant") for one in bands]
     )
 
 
 def find_axis(square: np.ndarray) -> tuple[np.ndarray, float]:
     """The ship's centre, and its angle from the columns' direction, by the moments of what is bright."""
     side = len(square)
-    blurred = ndimage.uniform_filter(square.astype(np.float64), blur_size(side), mode="constant").ravel()
-    points = np.indices(square.shape).reshape(2, -1) - (side - 1) / 2
-    near = np.exp(-(points**2).sum(axis=0) / (2 * (CENTRE_SPREAD * side) ** 2))
+    blurred = cv2.blur(square, (blur_size(side),) * 2, borderType=cv2.BORDER_CONSTANT)
+    steps = np.arange(side, dtype=np.float32) - (side - 1) / 2
+    near = np.outer(*[np.exp(-(steps**2) / (2 * (CENTRE_SPREAD * side) ** 2))] * 2)
     # No-data is not sea.
     sea = blurred.sum() / ((blurred / (blurred + 1e-3)).sum() + 1e-9)
     contrast = np.maximum(blurred - sea, 0)
     level = contrast / ((contrast * near).max() + 1e-9)
-    bright = near * (np.clip((level - RAMP[0]) / (RAMP[1] - RAMP[0]), 0, 1) + 1e-9)
+    # The other pixels weigh next to nothing, unless none is bright.
+    counted = np.nonzero(level > RAMP[0] if level.max() > RAMP[1] else near)
+    points = np.array(counted) - (side - 1) / 2
+    bright = near[counted] * (
+        np.clip((level[counted] - RAMP[0]) / (RAMP[1] - RAMP[0]), 0, 1) + np.float64(1e-9)
+    )
 
     weights = bright
     for _ in range(REFINEMENTS):

@@ -14,8 +14,9 @@ from sar_keras.models.backbones.pretrained import build_backbone, input_scaling
 from sar_keras.models.seeding import seed_weights
 from sar_keras.models.transfer import copy_weights, scaling_of
 from sar_keras.runs.description import RunDescription
+from sar_keras.runs.engine import load_classifier
 from sar_keras.runs.folder import RunFolder
-from sar_keras.runs.trained_model import load_classifier, read_finished
+from sar_keras.runs.trained_model import read_finished
 
 
 def build_classifier(
@@ -48,7 +49,7 @@ def build_classifier(
         for kind, of_kind in voters.items()
         for number, (own, share) in enumerate(of_kind)
     ]
-    return join_networks(networks, recipe.flip_averaging)
+    return join_networks(networks)
 
 
 def _build_voter(

@@ -136,7 +136,7 @@ def _migrated(stored: dict[str, Any]) -> dict[str, Any]:
     recipe = (
         {"strip_width": 0}
         | stored["recipe"]
-        | {"sea": "keep", "exponent": 1, "stages": 1, "merge_validation": 0}
+        | {"sea": "keep", "exponent": 1, "stages": 1, "merge_validation": 0, "flip_views": "all"}
     )
     if recipe["polarisation"] == "co":
         recipe["polarisation"] = "each"  # file names were not read

@@ -32,6 +32,7 @@ class RunFolder:
         self.tensorboard = self.path / "tensorboard"
         self.model = self.path / "model.keras"
         self.saved_model = self.path / "saved_model"
+        self.onnx_cache = self.path / "onnx_cache.npz"
         self.history = self.path / "history.csv"
         self.predictions = self.path / "predictions.csv"
         self.suspect_labels = self.path / "suspect_labels.csv"

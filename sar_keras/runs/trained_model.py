@@ -9,29 +9,28 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy
 
-from sar_keras.acceleration import optimize_for_inference
 from sar_keras.chips.amplitudes import clean_bands
 from sar_keras.chips.georeference import north_up
 from sar_keras.chips.layouts import list_inputs
 from sar_keras.chips.reading import FileAmplitudes, load_chip
 from sar_keras.chips.records import ChipRecord, Spacing
 from sar_keras.config.options import EvidenceOptions, ReadOptions
-from sar_keras.errors import ChipError, InputError, first_line
+from sar_keras.errors import ChipError, InputError
 from sar_keras.preparation import Prepared
 from sar_keras.preparation.prepare import at_run_spacing
 from sar_keras.runs.description import RunDescription
+from sar_keras.runs.engine import Engine
 from sar_keras.runs.examining import Examined, examine, examine_record
 from sar_keras.runs.folder import RunFolder
 from sar_keras.runs.prediction import Neighbour, Prediction, predictions_from
-from sar_keras.utils.backend import start_backend
 from sar_keras.utils.parallel import map_in_threads
 
 if TYPE_CHECKING:
     from sar_keras.trust.assembly import Trust
 
-CHIPS_AT_ONCE = 32
+CHIPS_AT_ONCE = 8
 ChipLike = np.ndarray | str | os.PathLike
 
 
@@ -40,13 +39,17 @@ class TrainedModel:
     """What `load_model` returns."""
 
     description: RunDescription
-    classifier: Any  # a plain keras.Model, from prepared chips
     run_dir: Path
-    optimized: Any  # its fastest form
+    engine: Engine
     reading: Mapping[str, Any] = field(default_factory=dict)  # overrides of the run's `ReadOptions`
 
     def __repr__(self) -> str:
         return f"TrainedModel({str(self.run_dir)!r}, classes={self.description.classes})"
+
+    @property
+    def classifier(self) -> Any:
+        """A plain keras.Model, from prepared chips. TensorFlow is loaded for it."""
+        return self.engine.classifier
 
     @overload
     def classify(
@@ -83,7 +86,7 @@ class TrainedModel:
     def classify_records(
         self, records: Iterable[ChipRecord], options: ReadOptions, nearest: int = 0
     ) -> Iterator[Prediction | ChipError]:
-        """An outcome for each record, in order. Only a batch or two is in memory at a time."""
+        """An outcome for each record, in order. Only a few batches are in memory at a time."""
 
         def prepare(record: ChipRecord) -> Examined | ChipError:
             try:
@@ -109,15 +112,16 @@ class TrainedModel:
 
     def run(self, images: np.ndarray) -> dict[str, np.ndarray]:
         """The classifier's outputs for prepared chips."""
-        from sar_keras.models.inference import run_classifier
-
-        return run_classifier(self.optimized, images)
+        batches = np.split(images, range(CHIPS_AT_ONCE, len(images), CHIPS_AT_ONCE))
+        results = list(map_in_threads(self.engine.run, batches))
+        return {name: np.concatenate([one[name] for one in results]) for name in results[0]}
 
     @functools.cached_property
     def trust(self) -> "Trust":
+        classifier = self.classifier
         from sar_keras.trust.assembly import trust_of
 
-        if not (trust := trust_of(self.classifier)):
+        if not (trust := trust_of(classifier)):
             raise InputError(
                 f"{self.run_dir}: is of an earlier format, without its training chips' features; train it "
                 "again, with its flags.cfg as --flagfile and a new --run_dir"
@@ -142,18 +146,27 @@ class TrainedModel:
 
     def classify_stream(self, examined: Iterator[Any], nearest: int = 0) -> Iterator[Any]:
         """A prediction for each `Examined`. Anything else, such as an error, passes through in its place."""
-        while batch := list(itertools.islice(examined, CHIPS_AT_ONCE)):
+
+        def classify(batch: list[Any]) -> list[Any]:
             chips = [item.prepared for item in batch if isinstance(item, Examined)]
             stacked = Prepared(
                 np.array([one.images for one in chips]), np.array([one.grains for one in chips])
             )
-            predictions = iter(self.classify_prepared(stacked, nearest))
-            for item in batch:
-                yield replace(next(predictions), size=item.size) if isinstance(item, Examined) else item
+            answers = iter(self.classify_prepared(stacked, nearest))
+            return [
+                replace(next(answers), size=one.size) if isinstance(one, Examined) else one for one in batch
+            ]
+
+        if nearest:
+            self.trust  # noqa: B018 (TensorFlow is loaded by this thread, not by a worker)
+        batches = iter(lambda: list(itertools.islice(examined, CHIPS_AT_ONCE)), [])
+        return itertools.chain.from_iterable(map_in_threads(classify, batches))
 
     def _nearest(self, outputs: dict[str, np.ndarray], count: int) -> Iterator[tuple[Neighbour, ...]]:
         trust, learnt = self.trust, self.description.learnt
-        for distances in cdist(outputs["features"], trust.references) / trust.distance_limit:
+        for distances in (
+            scipy.spatial.distance.cdist(outputs["features"], trust.references) / trust.distance_limit
+        ):
             indices = np.argsort(distances)[:count]
             yield tuple(Neighbour(learnt[at].name, learnt[at].label, float(distances[at])) for at in indices)
 
@@ -170,8 +183,7 @@ def load_model(run_dir: Path | str, **reading: Any) -> TrainedModel:
     """
     run = read_finished(run_dir)
     run = run.with_spacing(run.options_with(ReadOptions, reading))
-    classifier = load_classifier(RunFolder(run_dir))
-    return TrainedModel(run, classifier, Path(run_dir), optimize_for_inference(classifier), reading)
+    return TrainedModel(run, Path(run_dir), Engine(RunFolder(run_dir)), reading)
 
 
 def read_for_serving(run_dir: Path | str, path: Path | str, **reading: Any) -> np.ndarray:
@@ -206,22 +218,6 @@ def spacing_notes(run: RunDescription, options: ReadOptions) -> list[str]:
     if run.spec.spacing or not options.pixel_spacing:
         return []
     return ["The run's own chips stated no spacing, so they too are taken to have --pixel_spacing."]
-
-
-def load_classifier(folder: RunFolder) -> Any:
-    start_backend()
-    import keras
-
-    import sar_keras.models  # noqa: F401 (registers our layers)
-
-    try:
-        # Safe mode refuses layers that carry code. The absolute path cannot be taken for a web address.
-        return keras.saving.load_model(folder.model.absolute(), compile=False, safe_mode=True)
-    except Exception as error:  # Keras, zipfile and h5py each raise their own kinds
-        raise InputError(
-            f"{folder.model}: is damaged or holds code ({first_line(error)}); restore it, or delete it and "
-            "repeat the command that made it"
-        ) from error
 
 
 def _record_of(path: Path, options: ReadOptions) -> ChipRecord:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 PIECE_GAP = 0.5  # of the longer piece's length
 # A return with less than this share of a nearby ship's contrast may be its echo...
@@ -44,7 +44,7 @@ class Blob:
 def as_ships(blobs: list[Blob]) -> list[Blob]:
     """Joins the pieces of each hull, and drops sidelobes and wakes. The result is in order of rows."""
     blobs = sorted(blobs, key=lambda blob: (-round(blob.contrast * blob.area**0.25, 3), *blob.centre))
-    tree, ships = KDTree(np.reshape([blob.centre for blob in blobs], (-1, 2))), []
+    tree, ships = scipy.spatial.KDTree(np.reshape([blob.centre for blob in blobs], (-1, 2))), []
     taken: set[int] = set()
     for index, ship in enumerate(blobs):
         if index in taken:

@@ -3,7 +3,7 @@
 from collections import Counter
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 # A match is clear if every rival is this many times as far.
 MIN_LEAD = 2.0
@@ -11,7 +11,7 @@ MIN_LEAD = 2.0
 
 def snap(points: np.ndarray, ships: np.ndarray, reach: float) -> list[int | str]:
     """For each point, its ship's index or why it has none. Positions and `reach` are in one unit."""
-    distances, nearest = KDTree(ships).query(points, 2, distance_upper_bound=reach)
+    distances, nearest = scipy.spatial.KDTree(ships).query(points, 2, distance_upper_bound=reach)
     claims = Counter(nearest[:, 0].tolist())
     outcomes: list[int | str] = []
     for (first, second), ship in zip(distances, nearest[:, 0].tolist(), strict=True):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from skimage.measure import perimeter_crofton
+import skimage
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ def measure_quality(chip: np.ndarray, mask: np.ndarray) -> Quality:
     scatter = sum(region.var() * region.size / np.ptp(region) ** 2 for region in regions if np.ptp(region))
     gap = abs(regions[0].mean() - regions[1].mean())
     left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
-    perimeter = perimeter_crofton(mask[top : top + height, left : left + width], 4)
+    perimeter = skimage.measure.perimeter_crofton(mask[top : top + height, left : left + width], 4)
     return Quality(
         uniformity=float(1 - scatter / grey.size),
         contrast=float(gap / np.ptp(grey)) if gap else 0.0,

@@ -16,13 +16,16 @@ class Progress:
     history: History = field(default_factory=list)
     best_weights: list[np.ndarray] = field(default_factory=list)  # empty where the last epoch is kept
     calibration: list[float] = field(default_factory=list)  # fitted before the validation chips were merged
+    flips: str = ""  # chosen then too
 
 
 def save_checkpoint(path: Path, variables: list[keras.Variable], progress: Progress) -> None:
     arrays = {f"variable_{index}": variable.numpy() for index, variable in enumerate(variables)}
     arrays |= {f"best_{index}": weights for index, weights in enumerate(progress.best_weights)}
     arrays["progress"] = np.array(
-        json.dumps({"history": progress.history, "calibration": progress.calibration})
+        json.dumps(
+            {"history": progress.history, "calibration": progress.calibration, "flips": progress.flips}
+        )
     )
     with written_whole(path) as scratch:
         np.savez(scratch, allow_pickle=False, **arrays)

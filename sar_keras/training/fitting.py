@@ -14,7 +14,7 @@ from sar_keras.config.recipe import Recipe
 from sar_keras.errors import InputError
 from sar_keras.losses import build_terms
 from sar_keras.models import join_networks, networks_of
-from sar_keras.models.inference import run_classifier
+from sar_keras.models.inference import run_on_flips
 from sar_keras.training.augmentation import Augmentation
 from sar_keras.training.batches import Batches, Examples
 from sar_keras.training.checkpoint import Progress, restore_checkpoint, save_checkpoint
@@ -40,7 +40,7 @@ class Fitting:
     ) -> None:
         self.classifier, self.recipe, self.checkpoint = classifier, recipe, checkpoint
         self.networks, self.probes = networks_of(classifier, "network"), networks_of(classifier, "probe")
-        self.members = join_networks(self.networks, recipe.flip_averaging)
+        self.members = join_networks(self.networks)
         self.epochs, self.steps = recipe.epochs or 0, math.ceil(chips / recipe.batch_size)
         self.rates = learning_rates(recipe.peak_rates, recipe.schedule, self.steps * self.epochs)
         self.trainers = [self._trainer(network, devices) for network in self.networks]
@@ -88,6 +88,11 @@ class Fitting:
     def kept_epoch(self) -> int:
         return kept_epoch(self.progress.history, self.recipe.keep)
 
+    @property
+    def flips(self) -> str:
+        """Until they are chosen, the cheaper."""
+        return self.progress.flips or ("one" if self.recipe.views == "auto" else self.recipe.views)
+
     def vote(self, own: np.ndarray, probe_votes: list[np.ndarray]) -> np.ndarray:
         """The classifier's probabilities, from those of its `members` together and of each probe."""
         return np.mean([own] * len(self.networks) + probe_votes, axis=0)
@@ -122,7 +127,7 @@ class Fitting:
     ) -> dict[str, float]:
         # The last step can ruin the weights while its loss is still finite, so some chips are always run.
         images = validation.images if len(validation.targets) else training.images[:2]
-        own = run_classifier(self.members, images)["probabilities"]
+        own = run_on_flips(self.members, images, self.flips)["probabilities"].mean(axis=0)
         self._require_finite(float(own.sum()))
         return (
             validation_logs(validation.targets, self.vote(own, probe_votes))

@@ -11,12 +11,16 @@ from sar_keras.utils.tables import plain_columns, read_table
 History = list[dict[str, float]]
 
 
+def log_loss(targets: np.ndarray, probabilities: np.ndarray) -> float:
+    of_truth = probabilities[np.arange(len(targets)), targets].astype(np.float64)
+    return float(-np.log(np.maximum(of_truth, 1e-12)).mean())
+
+
 def validation_logs(targets: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:
     """The loss is the log loss whatever was trained, so that recipes can be compared by it."""
     right = probabilities.argmax(axis=1) == targets
-    of_truth = probabilities[np.arange(len(targets)), targets].astype(np.float64)
     return {
-        "validation_loss": float(-np.log(np.maximum(of_truth, 1e-12)).mean()),
+        "validation_loss": log_loss(targets, probabilities),
         "validation_accuracy": float(right.mean()),
         "validation_balanced_accuracy": float(
             np.mean([right[targets == k].mean() for k in np.unique(targets)])

@@ -3,11 +3,14 @@
 A probe alone is no better than a fine-tuned network, but it makes other mistakes.
 """
 
+import functools
+
 import keras
 import numpy as np
 from scipy.special import softmax
 
-from sar_keras.models.inference import run_classifier
+from sar_keras.acceleration import optimize_for_inference
+from sar_keras.models.inference import run_on_flips
 from sar_keras.training.batches import chip_weights
 from sar_keras.training.logistic import solve_logistic
 
@@ -19,23 +22,34 @@ MIN_VARIANCE = 1e-3
 class Probe:
     """A probe's features for a set of chips, computed once however often its head is solved."""
 
-    def __init__(self, network: keras.Model, images: np.ndarray, flip_averaging: bool) -> None:
+    def __init__(self, network: keras.Model, images: np.ndarray) -> None:
         head = network.get_layer("head")
         *_, self.standardise, self.dense = head.layers
         pooling = keras.Model(head.input, self.standardise.input)
-        pooled = keras.Model(network.input, {"features": pooling(network.get_layer("base")(network.input))})
-        flips = [(), (1,), (2,), (1, 2)] if flip_averaging else [()]
-        self.views = np.stack([run_classifier(pooled, np.flip(images, axes))["features"] for axes in flips])
+        pooled = optimize_for_inference(
+            keras.Model(network.input, {"features": pooling(network.get_layer("base")(network.input))})
+        )
+        self.pooled = functools.cache(lambda flips: run_on_flips(pooled, images, flips)["features"])
 
-    def solve(self, chosen: np.ndarray, targets: np.ndarray, sampling: str) -> dict[str, np.ndarray]:
-        """Fits the head to the `chosen` chips. Returns every chip's `probabilities` and `features`."""
-        mean, variance = feature_moments(self.views[:, chosen].mean(axis=0))
-        views = (self.views - mean) / np.sqrt(variance + self.standardise.epsilon)
-        features = views.mean(axis=0)
-        kernel, bias = solve_head(features[chosen], targets[chosen], sampling)
-        self.standardise.set_weights([mean, variance])
-        self.dense.set_weights([kernel, bias])
-        return {"probabilities": softmax(views @ kernel + bias, axis=-1).mean(axis=0), "features": features}
+    def solve(self, chosen: np.ndarray, targets: np.ndarray, sampling: str, flips: str) -> None:
+        """Fits the head to the `chosen` chips, for a classifier that answers on `flips`."""
+        views = self.pooled("none" if flips == "none" else "all")[:, chosen]
+        # A head that will see one flip learns from each; one that will see them all, from their mean.
+        views = views if flips == "one" else views.mean(axis=0, keepdims=True)
+        rows = np.concatenate(views)
+        self.standardise.set_weights(feature_moments(rows))
+        self.dense.set_weights(
+            solve_head(self._standardised(rows), np.tile(targets[chosen], len(views)), sampling, len(views))
+        )
+
+    def outputs(self, flips: str) -> dict[str, np.ndarray]:
+        """`probabilities` and `features`, as (view, chip, ...)."""
+        features, (kernel, bias) = self._standardised(self.pooled(flips)), self.dense.get_weights()
+        return {"probabilities": softmax(features @ kernel + bias, axis=-1), "features": features}
+
+    def _standardised(self, pooled: np.ndarray) -> np.ndarray:
+        mean, variance = self.standardise.get_weights()
+        return (pooled - mean) / np.sqrt(variance + self.standardise.epsilon)
 
 
 def feature_moments(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -43,6 +57,10 @@ def feature_moments(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return features.mean(axis=0), variance + MIN_VARIANCE * variance.mean()
 
 
-def solve_head(standardised: np.ndarray, targets: np.ndarray, sampling: str) -> tuple[np.ndarray, np.ndarray]:
+def solve_head(
+    standardised: np.ndarray, targets: np.ndarray, sampling: str, rows_a_chip: int = 1
+) -> tuple[np.ndarray, np.ndarray]:
     weights = chip_weights(targets, sampling)
-    return solve_logistic(standardised, targets, weights / weights.mean(), PENALTY * standardised.shape[1])
+    return solve_logistic(
+        standardised, targets, weights / weights.mean() / rows_a_chip, PENALTY * standardised.shape[1]
+    )

@@ -62,7 +62,6 @@ def test_folding_changes_no_answer(flags):
     assert not any(type(layer) is keras.layers.Conv2D for layer in left)
     if "members" in flags:
         assert sum(isinstance(layer, keras.layers.BatchNormalization) for layer in left) == 2  # the heads'
-        assert any(isinstance(layer, ConstantConvolution) and layer.by_winograd for layer in left)
 
 
 def odd_network():

@@ -58,8 +58,10 @@ def started(**flags):
 
 def fit(classifier, recipe, training, validation, checkpoint, after_epoch=len, devices=1):
     fitting = Fitting(classifier, recipe, len(training.targets), checkpoint, devices)
-    probes = [Probe(one, training.images, recipe.flip_averaging) for one in fitting.probes]
-    votes = [probe.solve(np.s_[:], training.targets, "sqrt")["probabilities"] for probe in probes]
+    probes = [Probe(one, training.images) for one in fitting.probes]
+    for probe in probes:
+        probe.solve(np.s_[:], training.targets, "sqrt", fitting.flips)
+    votes = [probe.outputs(fitting.flips)["probabilities"].mean(axis=0) for probe in probes]
     for history in fitting.run(training, validation, votes, recipe.epochs):
         after_epoch(history)
     return SimpleNamespace(**vars(fitting.progress), best_epoch=fitting.kept_epoch)

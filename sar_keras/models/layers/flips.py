@@ -1,18 +1,47 @@
-"""The two ends of flip averaging."""
+"""Two ways to give a chip and its mirror images one answer: average over all four, or choose one."""
 
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
+
+# Within this skew of none, a chip is blended with its mirror image, so that rounding cannot switch sides.
+MIN_SKEW = 0.002
+
+
+def stack_flips(images: Any) -> Any:
+    """Makes a batch four times as long: as given, mirrored each way, and mirrored both ways."""
+    upright = ops.concatenate([images, ops.flip(images, axis=2)], axis=0)
+    return ops.concatenate([upright, ops.flip(upright, axis=1)], axis=0)
+
+
+def standard_flip(images: Any) -> Any:
+    """Mirrors each chip so that its energy leans to the bottom right. Stored runs depend on this rule."""
+    energy = ops.square(images[..., :1])
+    total = ops.sum(energy, axis=(1, 2), keepdims=True) + 1e-12
+    for axis, shape in ((1, (-1, 1, 1)), (2, (-1, 1))):
+        places = np.linspace(-1, 1, images.shape[axis], dtype=np.float32).reshape(shape)
+        # A strip is centred on its ship, so what counts is the side and hardly the distance.
+        skew = ops.sum(energy * np.tanh(8 * places), axis=(1, 2), keepdims=True) / total
+        kept = ops.clip(0.5 + skew / (2 * MIN_SKEW), 0, 1)
+        images = kept * images + (1 - kept) * ops.flip(images, axis=axis)
+    return images
+
+
+@keras.saving.register_keras_serializable("sar_keras")
+class StandardFlip(keras.layers.Layer):
+    def call(self, images: Any) -> Any:
+        return standard_flip(images)
+
+    def compute_output_shape(self, input_shape: tuple) -> tuple:
+        return input_shape
 
 
 @keras.saving.register_keras_serializable("sar_keras")
 class StackFlips(keras.layers.Layer):
-    """Makes a batch four times as long: as given, mirrored each way, and mirrored both ways."""
-
     def call(self, images: Any) -> Any:
-        upright = ops.concatenate([images, ops.flip(images, axis=2)], axis=0)
-        return ops.concatenate([upright, ops.flip(upright, axis=1)], axis=0)
+        return stack_flips(images)
 
     def compute_output_shape(self, input_shape: tuple) -> tuple:
         return (None, *input_shape[1:])

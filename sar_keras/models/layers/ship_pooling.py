@@ -29,7 +29,9 @@ class ShipPooling(keras.layers.Layer):
     """
 
     def call(self, inputs: Any) -> Any:
-        features, energy = inputs[..., :-1], ops.stop_gradient(inputs[..., -1:]) + 1e-6
+        # A split's gradient is several times as fast as that of two slices.
+        features, energy = ops.split(inputs, [inputs.shape[-1] - 1], axis=-1)
+        energy = ops.stop_gradient(energy) + 1e-6
         mean = ops.sum(features * energy, axis=(1, 2)) / ops.sum(energy, axis=(1, 2))
         return ops.concatenate([mean, ops.sqrt(ops.var(features, axis=(1, 2)) + 1e-6)], axis=-1)
 

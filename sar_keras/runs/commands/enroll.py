@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from sar_keras.acceleration import optimize_for_inference
 from sar_keras.chips.classes import select_classes
 from sar_keras.chips.layouts import list_dataset, list_inputs
 from sar_keras.chips.records import Listing
@@ -20,9 +19,9 @@ from sar_keras.runs.description import FORMAT_VERSION, RunDescription, list_chip
 from sar_keras.runs.folder import RunFolder
 from sar_keras.runs.prediction import score_predictions
 from sar_keras.runs.saving import export_model, save_model
-from sar_keras.runs.trained_model import TrainedModel, load_model, read_finished, spacing_notes
+from sar_keras.runs.trained_model import load_model, read_finished, spacing_notes
 from sar_keras.training.feed import prepare_all
-from sar_keras.utils.backend import uses_tensorflow
+from sar_keras.utils.backend import start_backend, uses_tensorflow
 from sar_keras.utils.console import say
 from sar_keras.utils.storage import holds_anything, write_json
 
@@ -136,18 +135,19 @@ def _write_run(
     source: RunFolder, folder: RunFolder, run: RunDescription, survey: Survey, reading: EnrolOptions
 ) -> None:
     model = load_model(source.path)
-    from sar_keras.models import join_networks, networks_of
+    start_backend()
+    from sar_keras.models import flips_of, join_networks, networks_of
     from sar_keras.trust.assembly import with_trust
     from sar_keras.trust.enrolment import with_enrolled
 
     trust, images = model.trust, prepare_all([chip.record for chip in survey.chips], reading, run.spec).images
     gate_targets = np.maximum(run.targets_of(run.learnt) + 1 - (len(run.classes) - len(run.enrolled)), 0)
     classifier = with_trust(
-        join_networks(networks_of(model.classifier), run.recipe.flip_averaging),
+        join_networks(networks_of(model.classifier), flips_of(model.classifier)),
         with_enrolled(trust, model.run(images)["features"], gate_targets),
     )
     folder.write_description(run, survey.data_dir)
     (SeenChips.load(source.seen_chips) + survey.as_seen(range(len(survey.chips)))).save(folder.seen_chips)
     save_model(classifier, folder)
-    export_model(TrainedModel(run, classifier, folder.path, optimize_for_inference(classifier)), folder)
+    export_model(classifier, run, folder)
     write_json(folder.metrics, score_predictions(run, [], []))

@@ -19,6 +19,7 @@ from sar_keras.runs.folder import RunFolder
 from sar_keras.runs.prediction import score_predictions
 from sar_keras.runs.prediction_table import write_scored
 from sar_keras.runs.trained_model import load_model, read_finished, spacing_notes
+from sar_keras.utils.backend import start_backend
 from sar_keras.utils.console import progress, say
 from sar_keras.utils.outputs import METRICS, PAGE, SCORED, claim_folder
 from sar_keras.utils.storage import write_json
@@ -56,6 +57,7 @@ def evaluate(
     notes += _what_may_flatter(records, identities) + spacing_notes(run, data_options)
 
     model = load_model(run_dir, pixel_spacing=data_options.pixel_spacing)
+    start_backend()
     from sar_keras.runs.reporting import write_run_report
 
     predictions = []

@@ -1,7 +1,6 @@
 """Writes a finished run's model for another runtime."""
 
 import filecmp
-import importlib.util
 import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -16,8 +15,9 @@ from sar_keras.config.options import ExportOptions
 from sar_keras.errors import InputError
 from sar_keras.preparation.prepare import at_run_spacing, prepare_record
 from sar_keras.runs.description import RunDescription
+from sar_keras.runs.engine import load_classifier
 from sar_keras.runs.folder import RunFolder
-from sar_keras.runs.trained_model import load_classifier, read_finished
+from sar_keras.runs.trained_model import read_finished
 from sar_keras.utils.backend import uses_tensorflow
 from sar_keras.utils.console import say
 from sar_keras.utils.outputs import LITERT, ONNX, claim_file
@@ -51,8 +51,6 @@ def export(run_dir: Path | str, output: Path | str, data_dir: Path | str = "", *
     claim_file(output, pattern, "output")
     if not uses_tensorflow():
         raise InputError("the converters need TensorFlow; unset KERAS_BACKEND")
-    if chosen.format == "onnx" and not all(map(importlib.util.find_spec, ("tf2onnx", "onnxruntime"))):
-        raise InputError("--format=onnx needs two more packages; run pip install tf2onnx onnxruntime")
     chips = _int8_chips(run, Path(data_dir) if data_dir else folder.read_data_dir()) if chosen.int8 else None
     content = _convert(folder, run, chosen.format)
     if chips:
@@ -83,12 +81,12 @@ def _convert(folder: RunFolder, run: RunDescription, kind: str) -> bytes:
     classifier = load_classifier(folder)
     from sar_keras.acceleration.folding import fold
     from sar_keras.export.converters import to_litert, to_onnx
-    from sar_keras.export.signatures import build_signatures
+    from sar_keras.export.signatures import build_signatures, trace_network
 
-    folded, raw = fold(classifier, winograd=False), _takes_raw_chips(run)
-    signatures = build_signatures(folded, run.classes, run.spec, run.grain, raw)
+    network, raw = trace_network(fold(classifier)), _takes_raw_chips(run)
+    signatures = build_signatures(network, run.classes, run.spec, run.grain, raw)
     function = signatures["serving_default" if raw else "prepared"]
-    return to_onnx(function, run.classes) if kind == "onnx" else to_litert(function, folded, run.classes)
+    return to_onnx(function, run.classes) if kind == "onnx" else to_litert(function, run.classes)
 
 
 def _int8_chips(run: RunDescription, data_dir: Path) -> tuple[list[ChipRecord], list[ChipRecord]]:

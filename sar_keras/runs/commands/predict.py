@@ -14,6 +14,7 @@ from sar_keras.runs.folder import RunFolder
 from sar_keras.runs.prediction import Prediction
 from sar_keras.runs.prediction_table import SIZE_COLUMNS, prediction_cells, size_cells
 from sar_keras.runs.trained_model import load_model, read_finished, spacing_notes
+from sar_keras.utils.backend import start_backend
 from sar_keras.utils.console import progress, say
 from sar_keras.utils.outputs import EVIDENCE, PREDICTIONS, claim_file
 from sar_keras.utils.storage import write_csv
@@ -84,6 +85,7 @@ def predict(
 
     write_csv(output, ["path", *prediction_cells(description.classes, None, nearest), *SIZE_COLUMNS], rows())
     if evidence:
+        start_backend()
         from sar_keras.reports.rendering import write_page
         from sar_keras.runs.reporting import explain
 
