@@ -1,65 +1,83 @@
-"""Time and peak memory of audit, a one-epoch run and predict, at 850 and 8,500 chips. Linux only.
+"""Time and peak memory of every command, at a usual size and at ten times that. Run nothing else meanwhile.
 
-python tools/benchmark_scale.py --data_dir=DIR
+python tools/benchmark_scale.py [--chips=300,3000] [--only=predict,detect]
 
-DIR is a folder of class folders. Its chips are repeated, each time under fresh speckle, so that they are
-not copies. Needs about 3 GB of temporary disk. Run nothing else meanwhile.
+The inputs are simulated: float32 chips of 256 x 256, and a scene with a third as many ships. `train` and
+`study` run for two epochs, and the other commands use the first size's run.
 """
 
 import argparse
-import itertools
-import json
-import os
-import subprocess
-import sys
+import math
+import shutil
 import tempfile
-import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-import tifffile
+from timing import Cost, time_command, time_python
 
-from sar_keras.chips import read_chip
-from sar_keras.chips.layouts import list_dataset
-from sar_keras.config.options import DataOptions
+from sar_keras.chips.simulator import SHIP_TYPES, write_simulated_dataset
+from sar_keras.scenes.simulator import write_simulated_scene
 
-SIZES = (850, 8500)
-
-
-def write_chips(source: Path, folder: Path, count: int) -> None:
-    random = np.random.default_rng(0)
-    records = itertools.cycle(list_dataset(source, DataOptions()).records)
-    for number, record in enumerate(itertools.islice(records, count)):
-        chip = read_chip(record.path)
-        speckled = chip * random.standard_exponential(chip.shape, np.float32)
-        (folder / record.label).mkdir(parents=True, exist_ok=True)
-        tifffile.imwrite(folder / record.label / f"{number}.tif", speckled.clip(0, 255).astype(np.uint8))
+SIDE, EPOCHS = 256, 2
+CLASSIFY = """
+import pathlib, sys
+from sar_keras.runs import load_model
+model = load_model(sys.argv[1])
+for path in pathlib.Path(sys.argv[2]).rglob("*.tif"):
+    model.classify(path)
+"""
 
 
-def measure(command: str, **flags: object) -> str:
-    arguments = [f"--{name}={value}" for name, value in flags.items()]
-    started = time.perf_counter()
-    child = subprocess.Popen([sys.executable, "-m", f"sar_keras.{command}", *arguments], stdout=sys.stderr)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit(f"{command} failed")
-    return f"{time.perf_counter() - started:.0f} s, {usage.ru_maxrss / 2**20:.2f} GiB"
+def jobs_for(chips: int, folder: Path, run: Path, seed: int) -> dict[str, Callable[[], Cost]]:
+    data = write_simulated_dataset(folder / "chips", chips // len(SHIP_TYPES), seed, SIDE)
+    scene, points = write_simulated_scene(folder / "scene", seed, round(math.sqrt(chips / 3)))
+    commands: dict[str, dict[str, object]] = {
+        "audit": {"data_dir": data, "output_dir": folder / "audit"},
+        "suppress": {"input": data, "output_dir": folder / "suppressed"},
+        "train": {"data_dir": data, "run_dir": folder / "run", "epochs": EPOCHS},
+        "study": {
+            "data_dir": data,
+            "study_dir": folder / "study",
+            "epochs": EPOCHS,
+            "repeats": 1,
+            "variant": "one",
+        },
+        "predict": {"run_dir": run, "input": data, "output": folder / "labels.csv"},
+        "evaluate": {"run_dir": run, "data_dir": data, "output_dir": folder / "scores"},
+        "enroll": {
+            "run_dir": run,
+            "data_dir": data / "Tanker",
+            "label": "New",
+            "output_dir": folder / "enrolled",
+        },
+        "detect": {"run_dir": run, "input": scene, "output": folder / "ships.geojson", "pixel_spacing": 3},
+        "cut": {"input": scene, "points": points, "output_dir": folder / "cut"},
+    }
+    jobs: dict[str, Callable[[], Cost]] = {
+        verb: partial(time_command, verb, None, **flags) for verb, flags in commands.items()
+    }
+    return jobs | {"classify": partial(time_python, "-c", CLASSIFY, run, data)}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data_dir", type=Path, required=True)
-    source = parser.parse_args().data_dir
-    print("| chips | audit | train, whole command | of which the epoch | predict |\n|---|---|---|---|---|")
-    for count in SIZES:
-        with tempfile.TemporaryDirectory() as scratch:
-            data, run = Path(scratch, "data"), Path(scratch, "run")
-            write_chips(source, data, count)
-            audit = measure("audit", data_dir=data, output_dir=Path(scratch, "audit"))
-            train = measure("train", data_dir=data, run_dir=run, epochs=1)
-            epoch = json.loads((run / "metrics.json").read_bytes())["training_seconds"]
-            predict = measure("predict", run_dir=run, input=data, output=Path(scratch, "out.csv"))
-            print(f"| {count:,} | {audit} | {train} | {epoch:.0f} s | {predict} |", flush=True)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--chips", default="300,3000")
+    parser.add_argument("--only", default="")
+    given = parser.parse_args()
+    sizes = [int(size) for size in given.chips.split(",")]
+    print(f"| | {' | '.join(f'{size:,} chips' for size in sizes)} |\n{'|---' * (1 + len(sizes))}|")
+    with tempfile.TemporaryDirectory() as scratch:
+        # On other chips than the timed ones, which `evaluate` would leave out.
+        data, run = (
+            write_simulated_dataset(Path(scratch, "chips"), sizes[0] // len(SHIP_TYPES), 0, SIDE),
+            Path(scratch, "run"),
+        )
+        time_command("train", data_dir=data, run_dir=run, epochs=EPOCHS)
+        shutil.rmtree(data)
+        jobs = [jobs_for(size, Path(scratch, str(size)), run, seed) for seed, size in enumerate(sizes, 1)]
+        for name in given.only.split(",") if given.only else jobs[0]:
+            print(f"| `{name}` | {' | '.join(str(one[name]()) for one in jobs)} |", flush=True)
 
 
 if __name__ == "__main__":

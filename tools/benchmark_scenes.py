@@ -8,17 +8,14 @@ two generated scenes, of up to 700 MB, and times `detect` on them. Linux only. R
 
 import argparse
 import csv
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from collections import defaultdict
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import rasterio
+from timing import time_command, time_python
 
 from sar_keras.chips.layouts import list_inputs
 from sar_keras.chips.reading import load_chip
@@ -109,26 +106,11 @@ def write_scene(path: Path, height: int, width: int, ships: int) -> None:
 def time_detect(run_dir: Path, height: int, width: int, ships: int) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         write_scene(scene := Path(scratch, "scene.tif"), height, width, ships)
-        flags = [f"--input={scene}", f"--output={scratch}/ships.csv", f"--run_dir={run_dir}"]
-        started = time.perf_counter()
-        child = subprocess.Popen(
-            [sys.executable, "-m", "sar_keras.detect", *flags], stdout=subprocess.DEVNULL
-        )
-        _, status, usage = os.wait4(child.pid, 0)
-        ours, reading = (
-            time.perf_counter() - started,
-            f"import rasterio; rasterio.open({str(scene)!r}).read()",
-        )
-        if status:
-            sys.exit("detect failed")
-        started = time.perf_counter()
-        subprocess.run([sys.executable, "-c", reading], check=True)
-        theirs, found = (
-            time.perf_counter() - started,
-            len(Path(scratch, "ships.csv").read_text().splitlines()) - 1,
-        )
-    memory = usage.ru_maxrss / 2**20
-    return f"{found} of {ships} ships, {ours:.1f} s, {ours / theirs:.1f} times a read, {memory:.2f} GiB"
+        output = Path(scratch, "ships.csv")
+        ours = time_command("detect", input=scene, output=output, run_dir=run_dir)
+        theirs = time_python("-c", f"import rasterio; rasterio.open({str(scene)!r}).read()")
+        found = len(output.read_text().splitlines()) - 1
+    return f"{found} of {ships} ships, {ours}, {ours.seconds / theirs.seconds:.1f} times a read"
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
-"""Times our training step and our SavedModel beside the same networks in PyTorch, and the whole commands.
+"""Times our training step and our inference beside the same networks in PyTorch.
 
 pip install torch
-python tools/benchmark_speed.py --output=FILE.json [--head=pooled] [--data_dir=DIR]
+python tools/benchmark_speed.py --output=FILE.json [--head=pooled]
 
 A ratio is our rate over PyTorch's (eager, channels-last, float32): the median of rounds in which the two take
 turns. Our step includes drawing and augmenting its batch; PyTorch is handed one that is ready.
@@ -11,15 +11,12 @@ import argparse
 import itertools
 import platform
 import statistics
-import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from timing import take_turns
 
 from sar_keras.config.recipe import Recipe
 from sar_keras.preparation import PreparationSpec
@@ -28,21 +25,7 @@ from sar_keras.utils.backend import start_backend
 from sar_keras.utils.parallel import count_cores
 from sar_keras.utils.storage import write_json
 
-CLASSES, CHIPS, CALLS_A_TURN = 5, 256, 4
-Timed = Callable[[], object]
-
-
-def take_turns(rivals: dict[str, Timed], rounds: int) -> dict[str, np.ndarray]:
-    """Seconds a call, in each round."""
-    seconds: dict[str, list[float]] = {name: [] for name in rivals}
-    for _ in range(rounds):
-        for name, call in rivals.items():
-            call()  # untimed: it traces, or waits out the rival's spinning threads
-            started = time.perf_counter()
-            for _ in range(CALLS_A_TURN):
-                call()
-            seconds[name].append((time.perf_counter() - started) / CALLS_A_TURN)
-    return {name: np.array(values) for name, values in seconds.items()}
+CLASSES, CHIPS, INFERENCE_BATCH = 5, 256, 32
 
 
 def compare(name: str, ours: np.ndarray, theirs: np.ndarray) -> dict[str, Any]:
@@ -87,50 +70,40 @@ def time_training(recipe: Recipe, images: np.ndarray, rounds: int) -> dict[str, 
 
 
 def time_inference(recipe: Recipe, images: np.ndarray, rounds: int, scratch: Path) -> dict[str, Any]:
-    """Every network of the recipe on all four flips, from prepared chips."""
+    """Every network of the recipe on one flip, from prepared chips: as in `predict`, and as saved."""
     import tensorflow as tf
     import torch_twin
 
-    from sar_keras.acceleration import optimize_for_inference
-    from sar_keras.export.saved_model import export_saved_model
-    from sar_keras.models.inference import BATCH_SIZE
+    from sar_keras.models import join_networks, networks_of
     from sar_keras.runs.assembly import build_classifier
+    from sar_keras.runs.description import RunDescription
+    from sar_keras.runs.engine import Engine
+    from sar_keras.runs.folder import RunFolder
+    from sar_keras.runs.saving import export_model, save_model
+    from sar_keras.runs.trained_model import TrainedModel
 
-    classifier, random = build_classifier(recipe, images.shape[1:], CLASSES, "none"), np.random.default_rng(0)
+    classifier = join_networks(
+        networks_of(build_classifier(recipe, images.shape[1:], CLASSES, "none")), "one"
+    )
     # TensorFlow would drop a bias of zeros, and run two equal networks only once.
+    random, folder = np.random.default_rng(0), RunFolder(scratch)
     classifier.set_weights([one + random.uniform(0, 1e-3, one.shape) for one in classifier.get_weights()])
     sizes: dict[str, Any] = {"image_size": recipe.image_size, "strip_width": recipe.strip_width}
     spec = PreparationSpec(suppression="none", window=(256, 256), spacing=None, fixed_scale=None, **sizes)
-    export_saved_model(optimize_for_inference(classifier), list("ABCDE"), spec, None, scratch / "saved_model")
-    model = tf.saved_model.load(str(scratch / "saved_model"))
-    batch, raw = images[:BATCH_SIZE], random.random((BATCH_SIZE, 512, 512, 1), np.float32)
+    run = RunDescription(recipe, recipe, list("ABCDE"), spec, [], "vessel")
+    save_model(classifier, folder)
+    export_model(classifier, run, folder)
+    model, saved = TrainedModel(run, scratch, Engine(folder)), tf.saved_model.load(str(folder.saved_model))
+    batch = images[:INFERENCE_BATCH]
     rivals = {
-        "ours": lambda: model.signatures["prepared"](images=tf.constant(batch))["probabilities"].numpy(),
+        "ours": lambda: model.run(batch),
+        "saved": lambda: saved.signatures["prepared"](images=tf.constant(batch))["probabilities"].numpy(),
         "theirs": torch_twin.inference(recipe, batch, CLASSES),
-        "raw": lambda: model.signatures["serving_default"](chips=tf.constant(raw))["probabilities"].numpy(),
     }
     seconds = take_turns(rivals, rounds)
-    raw_rate = BATCH_SIZE / statistics.median(seconds["raw"])
-    return compare("inference", seconds["ours"], seconds["theirs"]) | {"raw_chips_a_second": raw_rate}
-
-
-def time_commands(recipe: Recipe, data_dir: Path | None, scratch: Path) -> dict[str, float]:
-    def seconds_of(command: str, *flags: str) -> float:
-        started = time.perf_counter()
-        line = [sys.executable, "-m", f"sar_keras.{command}", f"--run_dir={scratch / 'run'}", *flags]
-        subprocess.run(line, check=True, stdout=subprocess.DEVNULL)
-        return time.perf_counter() - started
-
-    training = seconds_of(
-        "train", f"--head={recipe.head}", f"--data_dir={data_dir}" if data_dir else "--simulate"
+    return compare("inference", seconds["ours"], seconds["theirs"]) | compare(
+        "saved_model", seconds["saved"], seconds["theirs"]
     )
-    chip = next((data_dir or scratch / "run" / "simulated_chips").rglob("*.tif*"))
-    predicting = seconds_of("predict", f"--input={chip}", f"--output={scratch / 'labels.csv'}")
-    return {
-        "train_command_seconds": training,
-        "predict_command_seconds": predicting,
-        "start_to_first_prediction_seconds": training + predicting,
-    }
 
 
 def main() -> None:
@@ -139,11 +112,7 @@ def main() -> None:
     parser.add_argument(
         "--head", choices=["ship", "pooled"], default="ship", help="pooled is a whole ResNet18"
     )
-    parser.add_argument(
-        "--data_dir", type=Path, help="TIFF chips for the commands; simulated ones if not given"
-    )
     parser.add_argument("--rounds", type=int, default=15, help="turns that each side takes")
-    parser.add_argument("--nocommands", action="store_true", help="do not time the commands")
     given = parser.parse_args()
     device = start_backend()
     try:
@@ -156,15 +125,12 @@ def main() -> None:
         parser.error(
             "only one of TensorFlow and PyTorch sees a GPU; set CUDA_VISIBLE_DEVICES= to time the CPU"
         )
-    recipe = Recipe(head=given.head, image_size=128, strip_width=48 * (given.head == "ship")).filled(
-        **UNPLANNED, rotation=10
-    )
+    shape = {"strip_width": 48, "stages": 3} if given.head == "ship" else {}
+    recipe = Recipe.pick(shape | {"head": given.head}).filled(**UNPLANNED, rotation=10)
     images = np.random.default_rng(0).random((CHIPS, 128, recipe.strip_width or 128, 1), np.float32)
     with tempfile.TemporaryDirectory() as scratch:
         results = time_training(recipe, images, given.rounds)
         results |= time_inference(recipe, images, given.rounds, Path(scratch))
-        if not given.nocommands:
-            results |= time_commands(recipe, given.data_dir, Path(scratch))
     results |= {"head": recipe.head, "device": device, "cores": count_cores(), "machine": platform.machine()}
     results |= {"tensorflow": tf.__version__, "pytorch": torch.__version__}
     write_json(given.output, results)

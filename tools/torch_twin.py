@@ -38,18 +38,21 @@ class Network(nn.Module):
         self.pools_ship = recipe.head == "ship"
         widths = [64, 64, 64, 128, 128, 256, 256] + ([] if self.pools_ship else [512, 512])
         stem = [*_unit(3, 64, 7, 2), nn.ReLU(inplace=True), nn.MaxPool2d(3, 2, 1)]
-        self.base = nn.Sequential(*stem, *map(Block, widths, widths[1:]))
-        standardise = [nn.BatchNorm1d(512, affine=False)] if self.pools_ship else []
-        self.head = nn.Sequential(*standardise, nn.Linear(512, classes))
+        self.stem, self.blocks = nn.Sequential(*stem), nn.ModuleList(map(Block, widths, widths[1:]))
+        features = 2 * sum(widths[2::2]) if self.pools_ship else widths[-1]
+        standardise = [nn.BatchNorm1d(features, affine=False)] if self.pools_ship else []
+        self.head = nn.Sequential(*standardise, nn.Linear(features, classes))
 
     def forward(self, images: Tensor) -> Tensor:
         scaled = (images.expand(-1, 3, -1, -1) - 0.45) / 0.226
-        features = self.base(scaled.contiguous(memory_format=torch.channels_last))
-        if not self.pools_ship:
-            return self.head(features.mean((2, 3)))
-        energy = functional.adaptive_avg_pool2d(images.square(), features.shape[2:]) + 1e-6
-        mean = (features * energy).sum((2, 3)) / energy.sum((2, 3))
-        return self.head(torch.cat([mean, (features.var((2, 3), correction=0) + 1e-6).sqrt()], 1))
+        features, pooled = self.stem(scaled.contiguous(memory_format=torch.channels_last)), []
+        for number, block in enumerate(self.blocks):
+            features = block(features)
+            if self.pools_ship and number % 2:
+                energy = functional.adaptive_avg_pool2d(images.square(), features.shape[2:]) + 1e-6
+                pooled.append((features * energy).sum((2, 3)) / energy.sum((2, 3)))
+                pooled.append(((features - features.mean((2, 3), True)).square().mean((2, 3)) + 1e-6).sqrt())
+        return self.head(torch.cat(pooled, 1) if pooled else features.mean((2, 3)))
 
 
 def training(recipe: Recipe, images: np.ndarray, classes: int, steps: int) -> Callable[[], float]:
@@ -76,9 +79,7 @@ def inference(recipe: Recipe, images: np.ndarray, classes: int) -> Callable[[], 
     @torch.inference_mode()
     def run() -> np.ndarray:
         batch = _as_tensor(images)
-        views = torch.cat([batch, batch.flip(3), batch.flip(2), batch.flip(2, 3)])
-        votes = torch.cat([network(views).softmax(1) for network in networks])
-        return votes.reshape(-1, len(images), classes).mean(0).cpu().numpy()
+        return torch.stack([network(batch).softmax(1) for network in networks]).mean(0).cpu().numpy()
 
     return run
 

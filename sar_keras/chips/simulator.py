@@ -26,8 +26,11 @@ class SimulatedChip:
     ship_alone: np.ndarray  # amplitudes without the sea: outside the hull, all of it is sidelobes
 
 
-def simulate_chip(label: str, random: np.random.Generator, side: int = 128) -> SimulatedChip:
-    lengths, beam, stations = SHIP_TYPES[label]
+def simulate_chip(
+    label: str, random: np.random.Generator, side: int = 128, scatterers_of: str = ""
+) -> SimulatedChip:
+    """`scatterers_of` gives the hull another class's strong scatterers, and so that class's sidelobes."""
+    (lengths, beam, _), (*_, stations) = SHIP_TYPES[label], SHIP_TYPES[scatterers_of or label]
     half_length, half_beam = random.uniform(*lengths) * side / 2, beam * side / 2
     heading = random.uniform(0, 2 * np.pi)
     centre = (side - 1) / 2 + random.uniform(-0.03, 0.03, 2) * side

@@ -82,7 +82,14 @@ BACKBONES = {
         "keras.applications:VGG16", BGR_MINUS_MEAN, load_torch=_VGG, hub_name="timm/vgg16.tv_in1k"
     ),
     "vgg19": Backbone("keras.applications:VGG19", BGR_MINUS_MEAN, load_torch=_VGG),
-    "inception_v3": Backbone("keras.applications:InceptionV3", PLUS_MINUS_ONE, min_side=75),
+    "inception_v3": Backbone(
+        "keras.applications:InceptionV3",
+        PLUS_MINUS_ONE,
+        min_side=75,
+        load_torch="sar_keras.models.backbones.inception_weights:load_inception_v3",
+        torch_scaling=PLUS_MINUS_ONE,
+        hub_name="timm/inception_v3.tv_in1k",
+    ),
     "xception": Backbone("keras.applications:Xception", PLUS_MINUS_ONE, min_side=71),
     "bn_inception": Backbone(
         "sar_keras.models.backbones.bn_inception:build_bn_inception", load_torch=_BY_NAME, torch_scaling=CAFFE
@@ -91,6 +98,7 @@ BACKBONES = {
 # The commits that we tested, so that a later upload cannot change a recipe.
 HUB_REVISIONS = {
     "timm/resnet18.tv_in1k": "bbd144b3e5565108aad885f145491d11bc6ce807",
+    "timm/inception_v3.tv_in1k": "393d84cc85c467d8fbc0dc81a65c04e87a32572c",
     "timm/vgg16.tv_in1k": "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
 }
 

@@ -61,7 +61,8 @@ class DataOptions(ReadOptions):
     """Which chips of a dataset are used, and under which labels."""
 
     labels: Literal["coarse", "fine"] = setting(
-        "coarse", "fine takes FUSAR-Ship's subcategories or OpenSARShip's elaborated types."
+        "coarse",
+        "fine takes FUSAR-Ship's subcategories (by folder or name) or OpenSARShip's finer types.",
     )
     rename: tuple[str, ...] = setting((), "OLD:NEW,OLD:NEW renames classes; the same NEW twice merges them.")
     classes: tuple[str, ...] = setting((), "The classes to keep, by their names after --rename. Empty: all.")
@@ -110,6 +111,7 @@ class SplitOptions(DataOptions):
     draw: tuple[str, ...] = setting(
         (), "Use only so many chips, drawn by --seed: N for every class, or CLASS:N,CLASS:N. Empty: all."
     )
+    picked: bool = setting(False, "Use only chips that show one focused hull, judged by their pixels alone.")
     folds: int = setting(0, "Cut the chips into this many folds, in place of --test_fraction.", 0, 100)
     fold: int = setting(1, "The fold that is tested. A study tests each in turn.", 1)
     validation_fraction: float | None = setting(

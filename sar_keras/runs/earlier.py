@@ -20,6 +20,7 @@ from sar_keras.evaluation.significance import contingency, mcnemar
 from sar_keras.runs.description import RunDescription
 from sar_keras.runs.folder import RunFolder
 from sar_keras.runs.prediction import Prediction
+from sar_keras.sidelobe.picking import pick_chips
 from sar_keras.utils.tables import plain_columns, read_table
 
 
@@ -33,6 +34,8 @@ def seen_by_weights(recipes: Iterable[Recipe], working_dir: Path = Path()) -> Se
 def survey_for(data_dir: Path, recipes: list[Recipe]) -> Survey:
     """For recipes that read chips alike. It knows which chips their starting weights have seen."""
     listing = select_classes(list_dataset(data_dir, recipes[0]), recipes[0])
+    if recipes[0].picked:
+        listing = pick_chips(listing, recipes[0])
     survey = survey_listing(data_dir, listing, recipes[0], seen_by_weights(recipes))
     survey.require_readable(recipes[0].skip_unreadable)
     return survey

@@ -167,7 +167,7 @@ def _migrated(index: dict[str, Any]) -> dict[str, Any]:
     index["identities"] = [{"mmsis": mmsis} for mmsis in index.pop("mmsis")]
     index["entries"] = [
         {
-            "options": options,
+            "options": options | {"picked": False},
             "specs": [spec],
             "measured": None,
             "parts": parts,

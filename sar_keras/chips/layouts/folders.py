@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from sar_keras.chips.layouts.fusar import subcategory_of
 from sar_keras.chips.records import ChipRecord, Listing, Part
 from sar_keras.config.options import DataOptions
 from sar_keras.errors import InputError, UnlabelledError, name_some
@@ -33,7 +34,8 @@ def list_folders(data_dir: Path, files: list[Path], options: DataOptions, metas:
         if not folders:
             unlabelled.append(name)
             continue
-        label = folders[1] if options.labels == "fine" and len(folders) > 1 else folders[0]
+        fine = folders[1] if len(folders) > 1 else subcategory_of(file) or folders[0]
+        label = fine if options.labels == "fine" else folders[0]
         records.append(ChipRecord(file, name, label, part=part))
     if not records:
         raise UnlabelledError(

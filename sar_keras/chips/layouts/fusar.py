@@ -1,6 +1,7 @@
-"""FUSAR-Ship's meta.csv, which says which vessel and scene each chip shows."""
+"""FUSAR-Ship's file names, and its meta.csv, which says which vessel and scene each chip shows."""
 
 import math
+import re
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,21 @@ from sar_keras.utils.tables import NoHeaderError, parse_number, plain_columns, r
 # The table names no scene, but the chips of one share its geometry.
 GEOMETRY = ("centerLookAngle", "heightspace", "widthspace")
 REQUIRED = plain_columns("id", "mmsi")
+SUBCATEGORIES = {
+    "C01S02": "BulkCarrier",
+    "C01S07": "CargoShip",
+    "C01S08": "ContainerShip",
+    "C01S10": "GeneralCargo",
+    "C03S02": "Dredger",
+    "C04S02": "Fishing",
+    "C12S09": "Tanker",
+}
+
+
+def subcategory_of(path: Path) -> str:
+    """From a name such as Ship_C01S02N0001. A code that is not listed stands for itself."""
+    named = re.fullmatch(r"Ship_(C\d\dS\d\d)N\d+", path.stem)
+    return SUBCATEGORIES.get(named[1], named[1]) if named else ""
 
 
 def is_meta(path: Path) -> bool:

@@ -16,13 +16,13 @@ TRAINING_LIFT = 0.5
 
 def load_by_name(backbone: keras.Model, path: Path) -> None:
     """For a backbone whose layers have the tensors' names."""
-    tensors = {name.replace(".", "_"): tensor for name, tensor in _read(path).items()}
+    tensors = {name.replace(".", "_"): tensor for name, tensor in read_tensors(path).items()}
     if any(layer.name == "stem_a" for layer in backbone.layers):
         tensors |= _three_conv_stem(tensors)
     for layer in backbone.layers:
         if isinstance(layer, keras.layers.Conv2D):
             bias = [tensors[f"{layer.name}_bias"]] if layer.use_bias else []
-            layer.set_weights([_kernel(tensors[f"{layer.name}_weight"]), *bias])
+            layer.set_weights([keras_kernel(tensors[f"{layer.name}_weight"]), *bias])
         elif isinstance(layer, keras.layers.BatchNormalization):
             layer.set_weights([tensors[f"{layer.name}_{part}"] for part in BATCH_NORM_PARTS])
     if "layer1_2_conv1_weight" in tensors:
@@ -30,21 +30,21 @@ def load_by_name(backbone: keras.Model, path: Path) -> None:
 
 
 def load_vgg(backbone: keras.Model, path: Path) -> None:
-    tensors = _read(path)
+    tensors = read_tensors(path)
     positions = sorted({int(name.split(".")[1]) for name in tensors if name.startswith("features.")})
     convolutions = [layer for layer in backbone.layers if isinstance(layer, keras.layers.Conv2D)]
     if len(positions) != len(convolutions):
         raise ValueError(f"it holds {len(positions)} feature layers, not {len(convolutions)}")
     for layer, position in zip(convolutions, positions, strict=True):
         kernel, bias = (tensors[f"features.{position}.{part}"] for part in ("weight", "bias"))
-        layer.set_weights([_kernel(kernel), bias])
+        layer.set_weights([keras_kernel(kernel), bias])
 
 
-def _read(path: Path) -> Tensors:
+def read_tensors(path: Path) -> Tensors:
     return {name: tensor.astype(np.float32, copy=False) for name, tensor in load_file(path).items()}
 
 
-def _kernel(torch_kernel: np.ndarray) -> np.ndarray:
+def keras_kernel(torch_kernel: np.ndarray) -> np.ndarray:
     return torch_kernel.transpose(2, 3, 1, 0)
 
 
