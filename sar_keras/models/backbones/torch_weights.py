@@ -8,6 +8,7 @@ from safetensors.numpy import load_file
 
 Tensors = dict[str, np.ndarray]
 BATCH_NORM_PARTS = ("weight", "bias", "running_mean", "running_var")
+BINOMIAL = (0.25, 0.5, 0.25)
 # Lifts the darkest standardised pixel (-2.12) clear of the stem's ReLUs.
 LIFT = 2.2
 # In training, batch norm centres the image again; this much lift keeps most of the sea above zero.
@@ -49,9 +50,11 @@ def keras_kernel(torch_kernel: np.ndarray) -> np.ndarray:
 
 
 def _three_conv_stem(tensors: Tensors) -> Tensors:
-    """Two layers that pass the image on, then the 7x7 filters shrunk to 3x3 with their sums kept."""
-    identity = np.zeros((3, 3, 3, 3), np.float32)
-    identity[:, :, 1, 1] = np.eye(3)
+    """Two layers that blur the image, then the 7x7 filters shrunk to 3x3 with their sums kept.
+
+    Together they see 7x7 pixels as smoothly as the filters that ImageNet trained, and not the speckle.
+    """
+    blur = np.eye(3, dtype=np.float32)[..., None, None] * np.outer(BINOMIAL, BINOMIAL)
     # The share of each of seven taps that falls in each third of the filter.
     shares = np.repeat(np.eye(3), 7, axis=1).reshape(3, 7, 3).mean(axis=2)
     shrunk = shares @ tensors["conv1_weight"] @ shares.T
@@ -60,7 +63,7 @@ def _three_conv_stem(tensors: Tensors) -> Tensors:
         "bn1_running_mean": tensors["bn1_running_mean"] + LIFT * shrunk.sum(axis=(1, 2, 3)),
     }
     for name, mean in (("stem_a", TRAINING_LIFT - LIFT), ("stem_b", TRAINING_LIFT)):
-        stem[f"{name}_weight"] = identity
+        stem[f"{name}_weight"] = blur
         for part, value in zip(BATCH_NORM_PARTS, (1.0, TRAINING_LIFT, mean, 1.0), strict=True):
             stem[f"{name}_bn_{part}"] = np.full(3, value, np.float32)
     return stem
