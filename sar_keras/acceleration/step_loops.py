@@ -14,12 +14,17 @@ def tensorflow_loop(trainer: keras.Model, compiled: bool) -> StepLoop:
 
     step = tf.function(trainer.train_step, jit_compile=compiled, autograph=False)
 
-    @tf.function(reduce_retracing=True)
+    @tf.function
     def loop(batches: dict[str, Any], targets: Any) -> None:
         for index in tf.range(tf.shape(targets)[0]):
             step(({name: values[index] for name, values in batches.items()}, targets[index]))
 
-    return loop
+    def run(*arguments: Any) -> None:
+        # One trace for any number of steps, as an epoch's last call has fewer.
+        specs = tf.nest.map_structure(lambda one: tf.TensorSpec([None, *one.shape[1:]], one.dtype), arguments)
+        loop.get_concrete_function(*specs)(*arguments)
+
+    return run
 
 
 def jax_loop(trainer: keras.Model) -> StepLoop:

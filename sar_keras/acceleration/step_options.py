@@ -5,11 +5,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import keras
+import numpy as np
 
 from sar_keras.models.graph import backbone_of
+from sar_keras.models.network import count_multiply_adds
 from sar_keras.utils.backend import uses_tensorflow
 
-GPU_STEPS_A_CALL = 16
+GPU_STEPS_A_CALL, CPU_STEPS_A_CALL = 16, 10
+# Of one chip, summed over a call's steps. It keeps a CPU's calls short, since Ctrl-C waits for them.
+CPU_MULTIPLY_ADDS_A_CALL = 2e9
 # NVIDIA's first with bfloat16. float16 would need loss scaling, and can overflow under VGG.
 FIRST_BFLOAT16_GENERATION = 8
 
@@ -22,11 +26,12 @@ class StepOptions:
     steps_a_call: int = 1
 
 
-def choose_step_options() -> StepOptions:
+def choose_step_options(network: keras.Model) -> StepOptions:
     generation = _gpu_generation()
     if generation is None:
+        steps = int(np.clip(CPU_MULTIPLY_ADDS_A_CALL / count_multiply_adds(network), 1, CPU_STEPS_A_CALL))
         # On a CPU, XLA's convolutions are slower than oneDNN's.
-        return StepOptions(cpu_kernels=uses_tensorflow())
+        return StepOptions(cpu_kernels=True, steps_a_call=steps) if uses_tensorflow() else StepOptions()
     half_precision = generation >= FIRST_BFLOAT16_GENERATION
     return StepOptions(compiled=generation > 0, half_precision=half_precision, steps_a_call=GPU_STEPS_A_CALL)
 

@@ -1,6 +1,7 @@
 """What the entry points share: flags in, one line and an exit status out."""
 
 import dataclasses
+import gc
 import io
 import os
 import sys
@@ -33,6 +34,8 @@ def run_command(
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A class name that the terminal cannot show must not end a run.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # TensorFlow makes millions of objects that live on, and each collection would look through them.
+    gc.set_threshold(100_000)
     try:
         if {"-h", "-help", "--help", "--helpshort", "--helpfull"} & set(sys.argv):
             print(help_text(usage, _define(paths, settings), paths), flush=True)
@@ -54,6 +57,7 @@ def run_command(
         _fail(explain(error), 2)
     except KeyboardInterrupt:
         _fail("interrupted; repeat the command to go on", 130)
+    gc.freeze()  # spares the collection at exit
     sys.exit(status)
 
 

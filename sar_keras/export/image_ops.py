@@ -18,7 +18,7 @@ def box_blur(images: tf.Tensor, size: int) -> tf.Tensor:
     """For square images, with zeros outside. Two matrix products are faster than pooling."""
     steps = np.arange(images.shape[1])
     box = tf.constant((np.abs(steps[:, None] - steps) <= size // 2) / size, images.dtype)
-    return tf.stack([box @ band @ box for band in tf.unstack(images, axis=-1)], axis=-1)
+    return tf.transpose(box @ tf.transpose(images, (0, 3, 1, 2)) @ box, (0, 2, 3, 1))
 
 
 def sample_bilinear(images: tf.Tensor, rows: tf.Tensor, columns: tf.Tensor) -> tf.Tensor:

@@ -1,5 +1,7 @@
 """`preparation.prepare_chip` in TensorFlow ops. A test holds the two equal."""
 
+import math
+
 import tensorflow as tf
 
 from sar_keras.chips.amplitudes import FILL_ABOVE, FILL_BELOW
@@ -15,21 +17,21 @@ PORTED_SUPPRESSIONS = ("none", "maxmedian")
 
 
 def _without_fill(chips: tf.Tensor) -> tf.Tensor:
-    # The ONNX converter turns any other choice into a product, through which NaN and infinity would pass.
-    finite = tf.clip_by_value(tf.where(tf.not_equal(chips, chips), 0.0, chips), FILL_BELOW, FILL_ABOVE)
-    return tf.where((finite > FILL_BELOW) & (finite < FILL_ABOVE), finite, 0.0)
+    """Negative values become 0 too."""
+    # With a finite constant, the ONNX converter would make this a product, through which NaN would pass.
+    return tf.nn.relu(tf.where(chips < FILL_ABOVE, chips, -math.inf))
 
 
 def are_amplitudes(chips: tf.Tensor) -> tf.Tensor:
     """False for each chip that `predict` would refuse: a blank one, or one that may be in dB."""
-    values = _without_fill(chips)
-    least, most = tf.reduce_min(values, axis=(1, 2, 3)), tf.reduce_max(values, axis=(1, 2, 3))
-    return (least >= 0) & (most > least)
+    values, axes = _without_fill(chips), (1, 2, 3)
+    is_blank = tf.reduce_max(values, axes) <= tf.reduce_min(values, axes)
+    return ~(is_blank | tf.reduce_any((chips < 0) & (chips > FILL_BELOW), axes))
 
 
 def prepare_chips(chips: tf.Tensor, spec: PreparationSpec) -> tuple[tf.Tensor, tf.Tensor]:
     """Images and grains, from raw amplitudes of (batch, height, width, bands). Fill values are no-data."""
-    chips = tf.nn.relu(_without_fill(chips))
+    chips = _without_fill(chips)
     grains = measure_grains(cut_windows(chips, (spec.grain_side,) * 2)[..., 0])
     if spec.suppression == "maxmedian":
         masks = tf.map_fn(

@@ -31,11 +31,16 @@ def find_axes(squares: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
     level = contrast / (tf.reduce_max(contrast * near, axis=1, keepdims=True) + 1e-9)
     bright = near * (tf.clip_by_value((level - RAMP[0]) / (RAMP[1] - RAMP[0]), 0, 1) + 1e-9)
 
-    weights, coordinates = bright, [tf.constant(axis) for axis in points]
+    # Moments and distances are matrix products, which pass over the pixels once each.
+    powers = np.vstack([np.ones(side**2, np.float32), *points, *points**2, points.prod(axis=0)])
+    weights, terms, linear_terms = bright, tf.constant(powers.T), tf.constant(powers[:3])
     for _ in range(REFINEMENTS):
-        centre = [total(weights * axis) / total(weights) for axis in coordinates]
-        rows, columns = coordinates[0] - centre[0], coordinates[1] - centre[1]
-        angle = tf.atan2(2 * total(weights * rows * columns), total(weights * (rows**2 - columns**2))) / 2
-        off_axis = (columns * tf.cos(angle) - rows * tf.sin(angle)) ** 2
-        weights = bright * tf.exp(-off_axis / (8 * (total(weights * off_axis) / total(weights) + 0.25)))
-    return centre[0] + (side - 1) / 2, centre[1] + (side - 1) / 2, angle
+        sums = weights @ terms
+        row, column, row_square, column_square, product = tf.split(sums[:, 1:] / sums[:, :1], 5, axis=1)
+        down, across, both = row_square - row**2, column_square - column**2, product - row * column
+        angle = tf.atan2(2 * both, down - across) / 2
+        cos, sin = tf.cos(angle), tf.sin(angle)
+        spread = tf.nn.relu(across * cos**2 - 2 * both * cos * sin + down * sin**2)
+        line = tf.concat([row * sin - column * cos, -sin, cos], axis=1) / tf.sqrt(8 * (spread + 0.25))
+        weights = bright * tf.exp(-tf.square(line @ linear_terms))
+    return row + (side - 1) / 2, column + (side - 1) / 2, angle

@@ -21,6 +21,7 @@ from sar_keras.trust.flip_choice import MIN_CHIPS, choose_flips
 from sar_keras.trust.ood import distance_limit, flatness_limit
 from sar_keras.utils.backend import start_backend
 from sar_keras.utils.console import say
+from sar_keras.utils.parallel import in_background
 
 if TYPE_CHECKING:
     from sar_keras.training.tensorboard_log import TensorBoardLog
@@ -65,10 +66,15 @@ def learn(
                 log.write_history(history)
             say(describe_epoch(history, fitting.epochs))
 
-    solve_probes(~held)
-    votes = [one.mean(axis=0) for one in probe_votes(fitting.flips)]
+    def first_votes() -> list[np.ndarray]:
+        solve_probes(~held)
+        return [one.mean(axis=0) for one in probe_votes(fitting.flips)]
+
+    # The probes work meanwhile, since tracing the first step keeps only one core busy.
+    votes = in_background(first_votes)
     merged_epochs = int((recipe.merge_validation or 0) * fitting.epochs) if held.any() else 0
-    record(fitting.run(training, validation, votes, until=fitting.epochs - merged_epochs))
+    record(fitting.run(training, validation, votes.result, until=fitting.epochs - merged_epochs))
+    votes.result()
 
     # These come while the validation chips are still new to the model.
     if recipe.views == "auto" and not progress.flips:
@@ -89,7 +95,7 @@ def learn(
 
     if merged_epochs:
         nothing = Examples(images[:0], targets[:0])
-        record(fitting.run(Examples(images, targets), nothing, [], until=fitting.epochs))
+        record(fitting.run(Examples(images, targets), nothing, list, until=fitting.epochs))
         own = run_on_flips(fitting.members, images, fitting.flips)
     if recipe.merge_validation:
         solve_probes(learnt)

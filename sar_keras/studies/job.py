@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sar_keras.config.study_plan import Execution, PlannedRun
 from sar_keras.errors import InputError, explain, first_line
+from sar_keras.runs.description import SEEN
 from sar_keras.runs.folder import RunFolder
 from sar_keras.studies.prepared import PreparedChips
 from sar_keras.utils.backend import start_backend, uses_tensorflow
@@ -64,7 +65,7 @@ def _run(job: Job) -> None:
     start_backend()
     import keras
 
-    from sar_keras.runs.pipeline import SEEN, RunInputs, complete_run
+    from sar_keras.runs.pipeline import RunInputs, complete_run
 
     with folder.locked(), contextlib.ExitStack() as afterwards:
         afterwards.callback(gc.collect)

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -56,11 +56,15 @@ class Fitting:
         self._follow_trainers()
 
     def run(
-        self, training: Examples, validation: Examples, probe_votes: list[np.ndarray], until: int
+        self,
+        training: Examples,
+        validation: Examples,
+        probe_votes: Callable[[], list[np.ndarray]],
+        until: int,
     ) -> Iterator[History]:
         """Yields the history after each epoch up to `until`, and leaves the kept epoch's weights in place.
 
-        `probe_votes` are each probe's probabilities for the validation chips.
+        `probe_votes` gives each probe's probabilities for the validation chips.
         """
         recipe, history, steps = self.recipe, self.progress.history, self.steps * len(self.trainers)
         with progress(
@@ -75,7 +79,7 @@ class Fitting:
                         bar.update(len(targets))
                 self._follow_trainers()
                 logs = {name: float(np.mean([one[name] for one in many])) for name in many[0]}
-                logs |= self._rate_logs() | self._validate(validation, training, probe_votes)
+                logs |= self._rate_logs() | self._validate(validation, training, probe_votes())
                 history.append(logs | {"seconds": time.perf_counter() - started})
                 if recipe.keep != "last" and self.kept_epoch == len(history):
                     self.progress.best_weights = self.classifier.get_weights()
@@ -104,7 +108,7 @@ class Fitting:
             build_optimizer, recipe.optimizer, self.rates, recipe.momentum, recipe.weight_decay
         )
         if devices == 1:
-            options = choose_step_options()
+            options = choose_step_options(network)
             return Trainer(network, terms, optimizer(fused=options.cpu_kernels), options)
         from sar_keras.training.mirrored import mirrored_trainer
 

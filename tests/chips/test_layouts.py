@@ -177,3 +177,11 @@ def test_classes_are_selected_merged_and_renamed(tmp_path):
 
 def test_real_fusar(real_data):
     assert counts(real_data / "fusar-as-published") == {"Cargo": 19, "Fishing": 13, "Tanker": 14}
+
+
+def test_fine_labels_come_from_fusar_file_names_where_there_is_no_subfolder(tmp_path):
+    for name in ("A/Ship_C01S08N0001", "A/Ship_C09S01N0002", "A/Named/Ship_C01S08N0003", "B/other"):
+        save(tmp_path / f"{name}.tiff", ship())
+    fine, coarse = (list_dataset(tmp_path, DataOptions(labels=kind)).records for kind in ("fine", "coarse"))
+    assert sorted(one.label for one in fine) == ["B", "C09S01", "ContainerShip", "Named"]
+    assert {one.label for one in coarse} == {"A", "B"}

@@ -6,6 +6,7 @@ import tensorflow as tf
 from scipy.special import expit
 
 from sar_keras.models import MeanOverFlips, ProxyHead, SimAM, StackFlips
+from sar_keras.models.layers.flips import stack_flips, standard_flip
 from tests.helpers import numerical_gradient, reloaded, value_and_gradient
 
 
@@ -69,3 +70,20 @@ def test_flip_averaging_keeps_chips_apart():
     images = np.random.default_rng(0).random((3, 2, 2, 1)).astype("f")
     averaged = MeanOverFlips()(tf.reshape(StackFlips()(images), (-1, 4)))
     np.testing.assert_allclose(averaged, np.repeat(images.mean(axis=(1, 2)), 4, axis=1), atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_mirror_images_have_one_standard_flip(seed):
+    images = np.random.default_rng(seed).random((40, 12, 7, 2), "f") ** 8
+    standard = np.asarray(standard_flip(images))
+    for axes in ((1,), (2,), (1, 2)):
+        np.testing.assert_allclose(standard_flip(np.flip(images, axes)), standard, atol=1e-4)
+    flips = np.asarray(stack_flips(images)).reshape(4, *images.shape)
+    assert (flips == standard).all(axis=(2, 3, 4)).any(axis=0).mean() > 0.9  # the rest are blends
+
+
+def test_the_standard_flip_does_not_jump_where_a_chip_is_balanced():
+    image = np.zeros((1, 8, 8, 1), "f")
+    image[0, 0, 0] = image[0, 7, 7] = 1
+    nudged = [image * np.linspace(1, 1 + sign * 1e-6, 8, dtype="f")[:, None, None] for sign in (1, -1)]
+    np.testing.assert_allclose(*map(standard_flip, nudged), atol=1e-3)

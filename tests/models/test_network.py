@@ -7,6 +7,7 @@ from safetensors.numpy import save_file
 from sar_keras.config.recipe import Recipe
 from sar_keras.errors import InputError
 from sar_keras.models import count_multiply_adds
+from sar_keras.models.backbones.inception_weights import UNITS
 from sar_keras.models.backbones.pretrained import build_backbone, input_scaling
 from sar_keras.runs.assembly import build_classifier
 from tests.helpers import resnet18_tensors
@@ -102,3 +103,31 @@ def test_starting_weights_follow_the_seed_alone(flags):
     )
     assert all(np.array_equal(*pair) for pair in zip(first, again, strict=True))
     assert not any(np.array_equal(*pair) for pair in zip(first, other, strict=True) if pair[0].ndim > 1)
+
+
+@pytest.mark.slow
+def test_inception_takes_each_torch_tensor_at_its_place(tmp_path):
+    kinds = keras.layers.Conv2D, keras.layers.BatchNormalization
+    plain = build_backbone("inception_v3", (75, 75), "none")
+    convolutions = sorted(
+        (one for one in plain.layers if isinstance(one, kinds[0])), key=lambda one: int(f"0{one.name[7:]}")
+    )
+    tensors = {}
+    for number, (unit, layer) in enumerate(zip(UNITS, convolutions, strict=True)):
+        tensors[f"{unit}.conv.weight"] = np.full(np.array(layer.kernel.shape)[[3, 2, 0, 1]], number, "f2")
+        for part, value in (("weight", 1), ("bias", number), ("running_mean", -1), ("running_var", 2)):
+            tensors[f"{unit}.bn.{part}"] = np.full(layer.filters, value, "f2")
+    # As torchvision publishes them.
+    assert tensors["Mixed_5b.branch5x5_2.conv.weight"].shape == (64, 48, 5, 5)
+    assert tensors["Mixed_6c.branch7x7dbl_5.conv.weight"].shape == (192, 160, 1, 7)
+    assert tensors["Mixed_7c.branch3x3dbl_3b.conv.weight"].shape == (384, 384, 3, 1)
+    save_file(tensors, path := tmp_path / "inception.safetensors")
+    loaded = build_backbone("inception_v3", (75, 75), str(path))
+    number_of = {
+        id(one.output): one.get_weights()[0].max() for one in loaded.layers if isinstance(one, kinds[0])
+    }
+    for norm in (one for one in loaded.layers if isinstance(one, kinds[1])):
+        assert [one.max() for one in norm.get_weights()] == [number_of[id(norm.input)], -1, 2]
+    save_file(tensors | {"Conv2d_1a_3x3.bn.weight": np.full(32, 0.5, "f2")}, path)
+    with pytest.raises(InputError, match="have a scale"):
+        build_backbone("inception_v3", (75, 75), str(path))

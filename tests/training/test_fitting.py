@@ -62,7 +62,7 @@ def fit(classifier, recipe, training, validation, checkpoint, after_epoch=len, d
     for probe in probes:
         probe.solve(np.s_[:], training.targets, "sqrt", fitting.flips)
     votes = [probe.outputs(fitting.flips)["probabilities"].mean(axis=0) for probe in probes]
-    for history in fitting.run(training, validation, votes, recipe.epochs):
+    for history in fitting.run(training, validation, lambda: votes, recipe.epochs):
         after_epoch(history)
     return SimpleNamespace(**vars(fitting.progress), best_epoch=fitting.kept_epoch)
 
@@ -166,7 +166,7 @@ def test_two_devices_give_the_weights_and_metrics_of_one(tmp_path, loss):
 
 
 def fitted_with(options, folder, monkeypatch):
-    monkeypatch.setattr("sar_keras.training.fitting.choose_step_options", lambda: options)
+    monkeypatch.setattr("sar_keras.training.fitting.choose_step_options", lambda _: options)
     classifier, recipe = started(epochs=3, batch_size=4, learning_rate=1e-2, schedule="cosine")
     history = fit(classifier, recipe, TRAINING, TRAINING, folder / f"{hash(options)}.npz").history
     return classifier, [figures["loss"] for figures in history]
@@ -204,7 +204,7 @@ def test_half_precision_rounds_the_steps_and_leaves_a_float32_model(tmp_path, mo
 def test_a_gpus_step_and_answers_compile(tmp_path, monkeypatch, flags):
     monkeypatch.setattr(
         "sar_keras.training.fitting.choose_step_options",
-        lambda: StepOptions(compiled=True, half_precision=True),
+        lambda _: StepOptions(compiled=True, half_precision=True),
     )
     classifier, recipe = started(**flags)
     chips = Examples(np.resize(IMAGES, (16, recipe.image_size, recipe.image_size, 1)), TARGETS)
@@ -224,7 +224,9 @@ def test_a_gpu_gets_its_settings_unasked(monkeypatch, capability, half_precision
     monkeypatch.setattr("tensorflow.config.get_visible_devices", lambda _: ["a GPU"])
     details = {"compute_capability": capability}
     monkeypatch.setattr("tensorflow.config.experimental.get_device_details", lambda _: details)
-    assert choose_step_options() == StepOptions(compiled=True, half_precision=half_precision, steps_a_call=16)
+    assert choose_step_options(None) == StepOptions(
+        compiled=True, half_precision=half_precision, steps_a_call=16
+    )
 
 
 def test_more_devices_than_there_are(tmp_path):

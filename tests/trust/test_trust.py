@@ -13,6 +13,7 @@ from sar_keras.training.batches import Examples
 from sar_keras.trust.assembly import Trust, trust_of, with_trust
 from sar_keras.trust.calibration import fit_temperature
 from sar_keras.trust.enrolment import with_enrolled
+from sar_keras.trust.flip_choice import choose_flips
 from sar_keras.trust.label_noise import find_suspects
 from sar_keras.trust.ood import distance_limit, flatness_limit
 
@@ -105,3 +106,15 @@ def test_wrong_labels_are_suspect_even_with_their_copies_but_not_a_lone_class():
     labels[[0, 3, 6, 10]] = [1, 1, 1, 2]
     suspects = find_suspects(features, labels, groups, 0, "sqrt")
     assert {index: row.argmax() for index, row in suspects.items()} == {0: 0, 3: 0, 6: 0, 10: 1}
+
+
+def test_flips_are_averaged_only_where_they_disagree_to_some_purpose():
+    random = np.random.default_rng(0)
+    targets = random.integers(3, size=200)
+
+    def chosen(shared_noise, own_noise):
+        logits = 3 * np.eye(3)[targets] + random.normal(0, shared_noise, (200, 3))
+        votes = np.exp(logits + random.normal(0, own_noise, (4, 200, 3)))
+        return choose_flips(targets, votes / votes.sum(axis=-1, keepdims=True))
+
+    assert (chosen(3, 0.2), chosen(1, 1.5)) == ("one", "all")

@@ -9,8 +9,9 @@ from keras import ops
 
 def resize(images: Any, shape: tuple[int, ...]) -> Any:
     rows, columns = (_weights(old, new) for old, new in zip(images.shape[1:3], shape, strict=True))
-    bands = ops.unstack(images, axis=-1)
-    return ops.stack([ops.matmul(rows, ops.matmul(band, columns.T)) for band in bands], axis=-1)
+    # For one band these transposes move nothing, where unstacking would copy.
+    bands = ops.transpose(images, (0, 3, 1, 2))
+    return ops.transpose(ops.matmul(rows, ops.matmul(bands, columns.T)), (0, 2, 3, 1))
 
 
 def _weights(old: int, new: int) -> np.ndarray:

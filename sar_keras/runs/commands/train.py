@@ -13,7 +13,7 @@ from sar_keras.config.recipe import Recipe
 from sar_keras.errors import InputError, name_some
 from sar_keras.evaluation.metrics import NOT_CALIBRATED, summarise
 from sar_keras.preparation.measuring import measure_chips
-from sar_keras.runs.description import RunDescription, list_chips
+from sar_keras.runs.description import SEEN, RunDescription, list_chips
 from sar_keras.runs.earlier import choose_split, survey_for
 from sar_keras.runs.folder import RunFolder
 from sar_keras.training.feed import prepare_all
@@ -92,7 +92,7 @@ def _complete(folder: RunFolder, run: RunDescription, survey: Survey, notes: lis
     for line in notes + audit.findings():
         say(line)
     start_backend()
-    from sar_keras.runs.pipeline import SEEN, RunInputs, complete_run
+    from sar_keras.runs.pipeline import RunInputs, complete_run
 
     seen, test = (
         prepare_all(

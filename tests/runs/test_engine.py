@@ -1,0 +1,81 @@
+"""The ONNX cache stands for model.keras, and never for another model."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from sar_keras.models import flips_of
+from sar_keras.models.inference import run_classifier
+from sar_keras.runs import Recipe, enroll, load_model, train
+from sar_keras.runs.engine import Engine
+from sar_keras.runs.folder import RunFolder
+from tests.helpers import ROOT, class_folders, save, ship
+
+pytestmark = pytest.mark.slow
+IMAGES = np.random.default_rng(0).random((11, 32, 32, 1), "f") ** 4
+
+
+@pytest.fixture(scope="module")
+def trained(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("engine") / "run"
+    train(data, folder, Recipe(weights="none", image_size=32, strip_width=0, epochs=1, flip_views="one"))
+    return folder
+
+
+def assert_answers_as_keras(model):
+    ours, plain = model.run(IMAGES), run_classifier(model.classifier, IMAGES)
+    assert ours.keys() == plain.keys()
+    for name, values in plain.items():
+        np.testing.assert_allclose(ours[name], values, rtol=1e-3, atol=1e-3 * np.abs(values).max())
+
+
+def test_it_answers_as_keras_does(trained, run_dir):
+    for folder in (trained, run_dir):
+        assert_answers_as_keras(load_model(folder))
+
+
+def test_predict_loads_no_tensorflow_and_leaves_no_telemetry(trained, tmp_path):
+    script = (
+        "import sys; from sar_keras.runs import predict; predict(*sys.argv[1:]); print(list(sys.modules))"
+    )
+    (home := tmp_path / "home").mkdir()
+    chip = save(tmp_path / "ship.tif", ship())
+    loaded = subprocess.check_output(
+        [sys.executable, "-c", script, trained, chip, tmp_path / "out.csv"],
+        text=True,
+        cwd=ROOT,
+        env={"HOME": str(home), "PATH": os.environ["PATH"]},
+    )
+    assert "'onnxruntime'" in loaded
+    assert not [name for name in ("tensorflow", "keras", "sklearn", "scipy.stats") if repr(name) in loaded]
+    assert not list(home.iterdir())
+
+
+def test_a_cache_of_another_model_is_not_used(trained, tmp_path):
+    folder = RunFolder(shutil.copytree(trained, tmp_path / "run"))
+    classifier = load_model(folder.path).classifier
+    classifier.set_weights([1.1 * one for one in classifier.get_weights()])
+    classifier.save(folder.model)
+    assert_answers_as_keras(load_model(folder.path))
+
+
+def test_a_damaged_cache_is_not_used(trained, tmp_path):
+    folder = RunFolder(shutil.copytree(trained, tmp_path / "run"))
+    content = bytearray(folder.onnx_cache.read_bytes())
+    content[len(content) // 2 : len(content) // 2 + 10_000] = b"\x40" * 10_000
+    folder.onnx_cache.write_bytes(content)
+    np.testing.assert_allclose(
+        Engine(folder).run(IMAGES)["embedding"], load_model(trained).run(IMAGES)["embedding"], atol=1e-4
+    )
+
+
+def test_mirror_images_get_one_answer_from_one_flip_and_enrolling_keeps_it(trained, tmp_path):
+    enroll(trained, class_folders(tmp_path / "new", {"Tug": 3}, 900), tmp_path / "run")
+    for model in map(load_model, (trained, tmp_path / "run")):
+        assert flips_of(model.classifier) == "one"
+        first, *others = (model.run(np.flip(IMAGES, axes))["embedding"] for axes in ((), 1, 2))
+        np.testing.assert_allclose(others, [first] * 2, atol=1e-3)
