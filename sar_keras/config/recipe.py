@@ -144,7 +144,9 @@ class Recipe(SplitOptions):
         if self.head != "ship" and (self.stages or 1) > 1:
             raise InputError(f"--stages needs --head=ship; with --head={self.head} leave it out")
         if self.merge_validation and self.keep != "last":
-            raise InputError("--merge_validation leaves no chips to choose an epoch by; pass --keep=last")
+            raise InputError(
+                "--merge_validation leaves no chips to choose an epoch by; set it to 0, or pass --keep=last"
+            )
         if self.patience and self.keep == "last":
             raise InputError("--patience needs a score to watch; pass --keep=best_loss or best_accuracy")
 

@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import threading
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,12 +14,19 @@ from sar_keras.utils.backend import start_backend
 from sar_keras.utils.storage import opened_arrays, written_whole
 
 
+class References(NamedTuple):
+    """The training chips' features, and the distance from them that counts as unfamiliar."""
+
+    features: np.ndarray
+    limit: float
+
+
 class Engine:
     """Several threads may share one. Pass `classifier` if the folder's model.keras is loaded already."""
 
     def __init__(self, folder: RunFolder, classifier: Any = None) -> None:
         self._folder, self._lock = RunFolder(folder.path.absolute()), threading.RLock()
-        self._session = _open_cache(folder)
+        self._session, self.cached_references = _open_cache(folder)
         self._classifier = classifier or (None if self._session else load_classifier(folder))
         self._optimized: Any = None
 
@@ -58,14 +65,15 @@ def load_classifier(folder: RunFolder) -> Any:
         ) from error
 
 
-def write_cache(folder: RunFolder, onnx_model: bytes) -> None:
+def write_cache(folder: RunFolder, onnx_model: bytes, references: References | None) -> None:
     """In an archive, whose checksum tells of damage, with the digest of the model that it stands for."""
     with written_whole(folder.onnx_cache) as scratch:
-        np.savez(scratch, model=np.frombuffer(onnx_model, np.uint8), source=_digest_of_model(folder))
+        model, source = np.frombuffer(onnx_model, np.uint8), _digest_of_model(folder)
+        np.savez(scratch, model=model, source=source, **references._asdict() if references else {})
 
 
-def _open_cache(folder: RunFolder) -> Any:
-    """None where it is missing, damaged or made from another model.keras."""
+def _open_cache(folder: RunFolder) -> tuple[Any, References | None]:
+    """A session and the references. None where it is missing, damaged or made from another model.keras."""
     with contextlib.suppress(Exception), opened_arrays(folder.onnx_cache, "") as stored:
         if stored["source"] == _digest_of_model(folder):
             import onnxruntime
@@ -74,8 +82,13 @@ def _open_cache(folder: RunFolder) -> Any:
             options.log_severity_level = 3
             # Whole batches run side by side instead, while other chips are read.
             options.intra_op_num_threads = 1
-            return onnxruntime.InferenceSession(stored["model"].tobytes(), options, ["CPUExecutionProvider"])
-    return None
+            session = onnxruntime.InferenceSession(
+                stored["model"].tobytes(), options, ["CPUExecutionProvider"]
+            )
+            return session, References(
+                stored["features"], float(stored["limit"])
+            ) if "limit" in stored else None
+    return None, None
 
 
 def _digest_of_model(folder: RunFolder) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from sar_keras.acceleration import optimize_for_inference
 from sar_keras.runs.description import RunDescription
-from sar_keras.runs.engine import write_cache
+from sar_keras.runs.engine import References, write_cache
 from sar_keras.runs.folder import RunFolder
 from sar_keras.utils.backend import LEFT_OUT_UNDER_JAX, plain_errors, uses_tensorflow
 from sar_keras.utils.console import say
@@ -29,6 +29,7 @@ def export_model(classifier: Any, run: RunDescription, folder: RunFolder) -> Non
     from sar_keras.export.saved_model import export_saved_model, takes_raw_chips
     from sar_keras.export.signatures import trace_network
     from sar_keras.models import count_multiply_adds
+    from sar_keras.trust.assembly import trust_of
 
     say("Exporting")
     network = trace_network(optimize_for_inference(classifier))
@@ -36,7 +37,9 @@ def export_model(classifier: Any, run: RunDescription, folder: RunFolder) -> Non
         if count_multiply_adds(classifier) <= MAX_CACHED_MULTIPLY_ADDS:
             # A backbone of the user's own may have an op that ONNX lacks. Keras then answers.
             with contextlib.suppress(ConversionError):
-                write_cache(folder, to_onnx(network, run.classes, simplify=False))
+                trust = trust_of(classifier)
+                references = References(trust.references, trust.distance_limit) if trust else None
+                write_cache(folder, to_onnx(network, run.classes, simplify=False), references)
         with written_whole(folder.saved_model) as scratch:
             export_saved_model(network, run.classes, run.spec, run.grain, scratch)
     if not takes_raw_chips(run.spec):

@@ -21,7 +21,7 @@ from sar_keras.errors import ChipError, InputError
 from sar_keras.preparation import Prepared
 from sar_keras.preparation.prepare import at_run_spacing
 from sar_keras.runs.description import RunDescription
-from sar_keras.runs.engine import Engine
+from sar_keras.runs.engine import Engine, References
 from sar_keras.runs.examining import Examined, examine, examine_record
 from sar_keras.runs.folder import RunFolder
 from sar_keras.runs.prediction import Neighbour, Prediction, predictions_from
@@ -128,6 +128,10 @@ class TrainedModel:
             )
         return trust
 
+    @functools.cached_property
+    def _references(self) -> References:
+        return self.engine.cached_references or References(self.trust.references, self.trust.distance_limit)
+
     def _prepare(self, chip: Any, pixel_spacing: Any) -> Examined:
         run, stated = self.description, {} if pixel_spacing is None else {"pixel_spacing": pixel_spacing}
         source = chip.unchanged_source() if isinstance(chip, FileAmplitudes) else None
@@ -158,15 +162,13 @@ class TrainedModel:
             ]
 
         if nearest:
-            self.trust  # noqa: B018 (TensorFlow is loaded by this thread, not by a worker)
+            self._references  # noqa: B018 (if that takes TensorFlow, this thread must load it)
         batches = iter(lambda: list(itertools.islice(examined, CHIPS_AT_ONCE)), [])
         return itertools.chain.from_iterable(map_in_threads(classify, batches))
 
     def _nearest(self, outputs: dict[str, np.ndarray], count: int) -> Iterator[tuple[Neighbour, ...]]:
-        trust, learnt = self.trust, self.description.learnt
-        for distances in (
-            scipy.spatial.distance.cdist(outputs["features"], trust.references) / trust.distance_limit
-        ):
+        (features, limit), learnt = self._references, self.description.learnt
+        for distances in scipy.spatial.distance.cdist(outputs["features"], features) / limit:
             indices = np.argsort(distances)[:count]
             yield tuple(Neighbour(learnt[at].name, learnt[at].label, float(distances[at])) for at in indices)
 

@@ -40,7 +40,7 @@ def test_it_answers_as_keras_does(trained, run_dir):
 
 def test_predict_loads_no_tensorflow_and_leaves_no_telemetry(trained, tmp_path):
     script = (
-        "import sys; from sar_keras.runs import predict; predict(*sys.argv[1:]); print(list(sys.modules))"
+        "import sys; from sar_keras.runs import predict; predict(*sys.argv[1:], 3); print(list(sys.modules))"
     )
     (home := tmp_path / "home").mkdir()
     chip = save(tmp_path / "ship.tif", ship())
