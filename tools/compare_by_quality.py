@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from sar_keras.chips import read_chip
-from sar_keras.sidelobe.picking import measure_quality
+from sar_keras.sidelobe.picking import inspect_chip
 from sar_keras.utils.tables import plain_columns, read_table
 
 STRONG_QUANTILE = 2 / 3
@@ -28,7 +28,7 @@ def read_answers(study_dir: Path) -> dict[str, dict[str, dict[str, bool]]]:
 
 
 def kinds_of(names: set[str], data_dir: Path) -> dict[str, set[str]]:
-    qualities = {name: one for name in names if (one := measure_quality(read_chip(data_dir / name)))}
+    qualities = {name: one for name in names if (one := inspect_chip(read_chip(data_dir / name)))}
     limit = np.quantile([one.sidelobes for one in qualities.values()], STRONG_QUANTILE)
     picked = {name for name, one in qualities.items() if one.is_picked}
     strong = {name for name, one in qualities.items() if one.sidelobes > limit}

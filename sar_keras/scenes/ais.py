@@ -20,6 +20,7 @@ TYPES |= {54: "Anti-pollution", 55: "Law enforcement", 58: "Medical transport"}
 NO_TYPE = ("", "na", "n/a", "nan", "null", "none", "unknown", "undefined", "not available")
 # A position is interpolated between reports this many seconds from the scene, or taken from one this near.
 MAX_GAP, MAX_AGE = 1800, 300
+NO_REPORT = "no report near the scene's time"
 
 
 @dataclass(frozen=True)
@@ -87,9 +88,7 @@ def _position(pixels: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, str]
     usable = order[np.abs(offsets[order]) <= MAX_GAP]
     is_between = len(usable) and offsets[usable[0]] <= 0 <= offsets[usable[-1]]
     if not (is_between or (np.abs(offsets) <= MAX_AGE).any()):
-        return pixels[
-            :, np.abs(np.nan_to_num(offsets, nan=np.inf)).argmin()
-        ], "no report near the scene's time"
+        return pixels[:, np.abs(np.nan_to_num(offsets, nan=np.inf)).argmin()], NO_REPORT
     return np.array([np.interp(0, offsets[usable], axis[usable]) for axis in pixels]), ""
 
 

@@ -106,6 +106,15 @@ def seems_swapped(points: Points, scene: Scene) -> bool:
     return scene.is_placed and bool(scene.holds(_to_pixels(points.lonlat[::-1], scene)).any())
 
 
+def none_inside(points: Points, is_swapped: bool) -> InputError:
+    cause = (
+        "longitude and latitude seem swapped; exchange them"
+        if is_swapped
+        else "check that it is of this area"
+    )
+    return InputError(f"{points.table.path}: none of its points lies in a scene; {cause}")
+
+
 def _to_pixels(lonlat: np.ndarray, scene: Scene) -> np.ndarray:
     assert scene.placement, "the callers have checked"
     pixels = np.full(lonlat.shape, np.nan)

@@ -1,5 +1,6 @@
 """Paper 1's filter: keep a bright pixel where the largest of four line medians is bright too."""
 
+import cv2
 import numpy as np
 
 from sar_keras.sidelobe.otsu import binary_map
@@ -26,6 +27,15 @@ def maxmedian_outline(relative: np.ndarray) -> Outline:
 
 def max_median(binary: np.ndarray, half_length: int) -> np.ndarray:
     """Where a row, column or diagonal of 2N+1 pixels holds more than N ones. Outside counts as 0."""
+    # Such a line has a one at its middle, or on both sides of it, so the ones' own box holds the result.
+    left, top, width, height = cv2.boundingRect(np.ascontiguousarray(binary).view(np.uint8))
+    box, filtered = np.s_[top : top + height, left : left + width], np.zeros(binary.shape, bool)
+    if width:
+        filtered[box] = _most_in_a_line(binary[box], half_length) > half_length
+    return filtered
+
+
+def _most_in_a_line(binary: np.ndarray, half_length: int) -> np.ndarray:
     height, width = binary.shape
     # In the flattened, padded map each direction is one stride.
     padded = np.pad(binary, ((half_length + 1,) * 2, (half_length,) * 2)).view(np.uint8)
@@ -35,7 +45,7 @@ def max_median(binary: np.ndarray, half_length: int) -> np.ndarray:
     for stride in (1, row - 1, row, row + 1):
         sums = _window_sums(padded.ravel()[first - half_length * stride :], stride, 2 * half_length + 1)
         np.maximum(most, sums[: most.size], out=most)
-    return most.reshape(height, row)[:, half_length : half_length + width] > half_length
+    return most.reshape(height, row)[:, half_length : half_length + width]
 
 
 def _window_sums(line: np.ndarray, stride: int, length: int) -> np.ndarray:

@@ -17,7 +17,7 @@ MAX_THRESHOLDS = 8
 
 def binary_map(relative: np.ndarray) -> Outline:
     """`relative` is a chip divided by its peak."""
-    grey = (relative * (LEVELS - 1) + ROUNDING).astype(np.uint8)
+    grey = np.add(relative * (LEVELS - 1), ROUNDING, np.empty(relative.shape, np.uint8), casting="unsafe")
     closed = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, DISC)
     mean = cv2.blur(closed, (3, 3), borderType=cv2.BORDER_REPLICATE)
     histogram = cv2.calcHist([closed, mean], [0, 1], None, [LEVELS, LEVELS], [0, LEVELS, 0, LEVELS])

@@ -38,7 +38,7 @@ class ChipQuality:
         return is_hull and self.smear <= MAX_SMEAR and self.taper <= MAX_TAPER and self.focus >= MIN_FOCUS
 
 
-def measure_quality(amplitudes: np.ndarray) -> ChipQuality | None:
+def inspect_chip(amplitudes: np.ndarray) -> ChipQuality | None:
     """None where no ship stands out."""
     root, hull = np.sqrt(amplitudes / amplitudes.max()), suppress(amplitudes)
     if not (sighting := sight_ship(root)) or any("no ship" in one for one in hull.adaptations):
@@ -60,7 +60,7 @@ def measure_quality(amplitudes: np.ndarray) -> ChipQuality | None:
 def pick_chips(listing: Listing, options: ReadOptions) -> Listing:
     def is_kept(record: ChipRecord) -> bool:
         try:
-            quality = measure_quality(load_chip(record, options).amplitudes)
+            quality = inspect_chip(load_chip(record, options).amplitudes)
         except ChipError:
             return True  # the survey reports it
         return bool(quality and quality.is_picked)

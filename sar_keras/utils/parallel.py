@@ -6,10 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-# glibc returns a freed block to the system unless it has seen a larger one freed. Without this one, each
-# chip's arrays would be new pages, which doubles the time a chip.
-bytes(30_000_000)
-
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 

@@ -5,7 +5,7 @@ import pytest
 from sar_keras.config.recipe import Recipe
 from sar_keras.errors import InputError
 from sar_keras.runs.earlier import survey_for
-from sar_keras.sidelobe.picking import measure_quality
+from sar_keras.sidelobe.picking import inspect_chip
 from tests.helpers import save
 
 
@@ -21,9 +21,9 @@ def chip(seed, length=80, smear=0, angle=30):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_a_focused_hull_is_picked_at_any_gain_and_a_smear_or_a_speck_is_not(seed):
-    assert all(measure_quality(gain * chip(seed, angle=40 * seed)).is_picked for gain in (1e-3, 1, 1e3))
-    assert not measure_quality(10 * chip(seed, smear=25, angle=90)).is_picked
-    assert not measure_quality(chip(seed, length=20)).is_picked
+    assert all(inspect_chip(gain * chip(seed, angle=40 * seed)).is_picked for gain in (1e-3, 1, 1e3))
+    assert not inspect_chip(10 * chip(seed, smear=25, angle=90)).is_picked
+    assert not inspect_chip(chip(seed, length=20)).is_picked
 
 
 def test_the_flag_leaves_the_others_out_and_says_so(tmp_path):

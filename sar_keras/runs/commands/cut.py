@@ -13,10 +13,10 @@ from sar_keras.chips.records import ChipRecord
 from sar_keras.chips.tiff import write_tiff
 from sar_keras.config.options import CutOptions
 from sar_keras.errors import InputError, name_some
-from sar_keras.scenes.ais import Vessel, parse_time, vessels_at
+from sar_keras.scenes.ais import NO_REPORT, Vessel, parse_time, vessels_at
 from sar_keras.scenes.detection import detect_ships
 from sar_keras.scenes.land import land_of
-from sar_keras.scenes.points import Points, locate, read_points, seems_swapped
+from sar_keras.scenes.points import Points, locate, none_inside, read_points, seems_swapped
 from sar_keras.scenes.scene import Scene, chip_corner, list_scenes, open_scene, product_name
 from sar_keras.scenes.snapping import snap
 from sar_keras.utils.console import progress, say
@@ -121,12 +121,7 @@ def _match_all(records: list[ChipRecord], table: Points, settings: CutOptions) -
         is_swapped = is_swapped or seems_swapped(table, scene)
         matches += [Match(record, name, vessel) for vessel in _snapped(scene, inside, settings)]
     if not matches:
-        cause = (
-            "longitude and latitude seem swapped; exchange them"
-            if is_swapped
-            else "check that they are of these scenes"
-        )
-        raise InputError(f"{table.table.path}: none of its points lies in a scene; {cause}")
+        raise none_inside(table, is_swapped)
     outside = {key: index for index, key in reversed(list(enumerate(keys))) if key not in anywhere}
     return matches + [
         Match(
@@ -140,7 +135,7 @@ def _match_all(records: list[ChipRecord], table: Points, settings: CutOptions) -
 
 def _snapped(scene: Scene, vessels: list[Vessel], settings: CutOptions) -> list[Vessel]:
     # A vessel with no type may still be the ship that another's report is near.
-    present = [index for index, vessel in enumerate(vessels) if "time" not in vessel.problem]
+    present = [index for index, vessel in enumerate(vessels) if vessel.problem != NO_REPORT]
     if not settings.snap or not present:
         return vessels
     ships, metres = (

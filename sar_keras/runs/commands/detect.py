@@ -19,7 +19,7 @@ from sar_keras.runs.trained_model import TrainedModel, load_model, read_finished
 from sar_keras.scenes.detection import detect_ships
 from sar_keras.scenes.geojson import write_points
 from sar_keras.scenes.land import land_of
-from sar_keras.scenes.points import Points, locate, read_points, seems_swapped
+from sar_keras.scenes.points import Points, locate, none_inside, read_points, seems_swapped
 from sar_keras.scenes.scene import Scene, chip_corner, list_scenes, open_scene
 from sar_keras.sidelobe.hull_size import measure_hull
 from sar_keras.utils.console import progress, say
@@ -197,11 +197,6 @@ def _outside(table: Points, located: np.ndarray, is_swapped: bool) -> list[str]:
     if located.all():
         return []
     if not located.any():
-        cause = (
-            "longitude and latitude seem swapped; exchange them"
-            if is_swapped
-            else "check that they are of this scene"
-        )
-        raise InputError(f"{table.table.path}: none of its points lies in the scene; {cause}")
+        raise none_inside(table, is_swapped)
     lines = name_some((str(table.table.rows[index][0]) for index in np.flatnonzero(~located)), 5)
     return [f"{table.table.path}: {(~located).sum()} point(s) outside the scene were left out (at {lines})"]
