@@ -26,7 +26,10 @@ def build_classifier(
     weights: str | None = None,
     scaling: InputScaling | None = None,
 ) -> keras.Model:
-    """`shape` is that of a prepared chip. `weights` and `scaling` replace those that the recipe names."""
+    """Its networks see a chip as it is: training chooses their flips.
+
+    `shape` is that of a prepared chip. `weights` and `scaling` replace those that the recipe names.
+    """
     scaling = scaling or input_scaling(recipe.backbone, recipe.weights)
     frozen = replace(recipe, freeze_base=True, loss="cross_entropy")
     voters = {

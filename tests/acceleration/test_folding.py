@@ -49,7 +49,7 @@ def test_resize_is_the_resize_that_stored_models_were_trained_with(old, new):
 )
 @pytest.mark.slow
 def test_folding_changes_no_answer(flags):
-    recipe, random = Recipe(weights="none", flip_averaging=False, **flags), np.random.default_rng(0)
+    recipe, random = Recipe(weights="none", **flags), np.random.default_rng(0)
     shape = (flags["image_size"], flags["image_size"], 1)
     classifier = build_classifier(recipe, shape, 3)
     for weight in classifier.weights:

@@ -35,6 +35,8 @@ def test_choices_by_mouse_and_keys_survive_a_reload_and_become_corrections(tmp_p
 
     for key in ("r", "d", "k", "3", "d", "u"):
         page.keyboard.press(key)
+    assert page.inner_text("#count") == "4 of 5 reviewed."
+    page.wait_for_timeout(1000)  # the browser passes localStorage to another process, in its own time
     page.reload()
     assert page.inner_text("#count") == "4 of 5 reviewed."
     page.locator("button[name=drop]").nth(4).click()

@@ -10,6 +10,9 @@ FLAGS = (
     "--proxy_learning_rate=1e-2",
     "--circle_scale=8",
     "--schedule=cosine",
+    "--keep=best_accuracy",
+    "--merge_validation=0",
+    "--rotation=180",
     "--flip_averaging",
     "--test_fraction=0.25",
 )

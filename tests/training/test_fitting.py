@@ -14,7 +14,7 @@ from sar_keras.config.catalogue import BACKBONES, LOSSES, Backbone
 from sar_keras.config.recipe import Recipe
 from sar_keras.errors import InputError
 from sar_keras.evaluation.grad_cam import grad_cam
-from sar_keras.models import networks_of
+from sar_keras.models import join_networks, networks_of
 from sar_keras.models.inference import run_classifier
 from sar_keras.preparation.planning import UNPLANNED
 from sar_keras.runs.assembly import build_classifier
@@ -53,7 +53,8 @@ def started(**flags):
         "head": "pooled",
     }
     recipe = Recipe(**usual | flags).filled(**UNPLANNED, rotation=180)
-    return build_classifier(recipe, (recipe.image_size, recipe.image_size, 1), 2), recipe
+    voters = build_classifier(recipe, (recipe.image_size, recipe.image_size, 1), 2)
+    return join_networks(networks_of(voters), recipe.views), recipe
 
 
 def fit(classifier, recipe, training, validation, checkpoint, after_epoch=len, devices=1):
