@@ -36,7 +36,7 @@ def to_onnx(function: Any, classes: list[str], simplify: bool = True) -> bytes:
             model = (optimizer.optimize_graph(graph, catch_errors=False) if simplify else graph).make_model(
                 ""
             )
-    except (ValueError, RuntimeError) as error:
+    except Exception as error:  # tf2onnx raises whatever its handler for the op does
         raise ConversionError(
             f"the model has no ONNX form ({first_line(error)}); use another --format"
         ) from error

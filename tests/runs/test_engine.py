@@ -13,6 +13,7 @@ from sar_keras.models.inference import run_classifier
 from sar_keras.runs import Recipe, enroll, load_model, train
 from sar_keras.runs.engine import Engine
 from sar_keras.runs.folder import RunFolder
+from sar_keras.runs.saving import export_model
 from tests.helpers import ROOT, class_folders, save, ship
 
 pytestmark = pytest.mark.slow
@@ -79,3 +80,17 @@ def test_mirror_images_get_one_answer_from_one_flip_and_enrolling_keeps_it(train
         assert flips_of(model.classifier) == "one"
         first, *others = (model.run(np.flip(IMAGES, axes))["embedding"] for axes in ((), 1, 2))
         np.testing.assert_allclose(others, [first] * 2, atol=1e-3)
+
+
+def test_a_conversion_that_changes_the_answers_is_not_kept(trained, tmp_path, monkeypatch):
+    folder = RunFolder(shutil.copytree(trained, tmp_path / "run"))
+    with np.load(folder.onnx_cache) as stored:
+        stale = stored["model"].tobytes()
+    model = load_model(folder.path)
+    random = np.random.default_rng(0)
+    model.classifier.set_weights(
+        [one * random.uniform(0.5, 1.5, one.shape) for one in model.classifier.get_weights()]
+    )
+    monkeypatch.setattr("sar_keras.export.converters.to_onnx", lambda *_, **__: stale)
+    export_model(model.classifier, model.description, folder)
+    assert not folder.onnx_cache.exists()
