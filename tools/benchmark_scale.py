@@ -1,6 +1,6 @@
 """Time and peak memory of every command, at a usual size and at ten times that. Run nothing else meanwhile.
 
-python tools/benchmark_scale.py [--chips=300,3000] [--only=predict,detect]
+python tools/benchmark_scale.py [--chips=150,1500] [--only=predict,detect]
 
 The inputs are simulated: float32 chips of 256 x 256, and a scene with a third as many ships. `train` and
 `study` run for two epochs, and the other commands use the first size's run.
@@ -62,7 +62,7 @@ def jobs_for(chips: int, folder: Path, run: Path, seed: int) -> dict[str, Callab
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--chips", default="300,3000")
+    parser.add_argument("--chips", default="150,1500")
     parser.add_argument("--only", default="")
     given = parser.parse_args()
     sizes = [int(size) for size in given.chips.split(",")]
