@@ -107,7 +107,7 @@ def time_detect(run_dir: Path, height: int, width: int, ships: int) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         write_scene(scene := Path(scratch, "scene.tif"), height, width, ships)
         output = Path(scratch, "ships.csv")
-        ours = time_command("detect", input=scene, output=output, run_dir=run_dir)
+        ours = time_command("detect", input=scene, output=output, run_dir=run_dir, pixel_spacing=3)
         theirs = time_python("-c", f"import rasterio; rasterio.open({str(scene)!r}).read()")
         found = len(output.read_text().splitlines()) - 1
     return f"{found} of {ships} ships, {ours}, {ours.seconds / theirs.seconds:.1f} times a read"

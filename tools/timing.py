@@ -1,6 +1,5 @@
 """What the benchmarks share: a command's time and memory, and rivals that take turns. Linux only."""
 
-import os
 import subprocess
 import sys
 import time
@@ -11,6 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 CALLS_A_TURN = 4
+# A process starts with its parent's peak memory, so the parent must be a small one.
+LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20)
+"""
 
 
 class Cost(NamedTuple):
@@ -23,12 +29,10 @@ class Cost(NamedTuple):
 
 def time_python(*arguments: object, code_dir: Path | None = None) -> Cost:
     """From its start to its exit. The sar_keras in `code_dir` comes before the installed one."""
-    started = time.perf_counter()
-    child = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, cwd=code_dir)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
+    line = [sys.executable, "-c", LAUNCHER, sys.executable, *map(str, arguments)]
+    if (result := subprocess.run(line, stdout=subprocess.PIPE, cwd=code_dir)).returncode:
         sys.exit(f"{' '.join(map(str, arguments))} failed")
-    return Cost(time.perf_counter() - started, usage.ru_maxrss / 2**20)
+    return Cost(*map(float, result.stdout.split()))
 
 
 def time_command(verb: str, code_dir: Path | None = None, **flags: object) -> Cost:
