@@ -15,7 +15,7 @@ from tests.helpers import ROOT, probabilities_in, read_csv, snapshot
 
 pytestmark = pytest.mark.slow
 
-FINISHED = ["format_1", "format_2", "format_3", "format_3_enrolled"]
+FINISHED = ["format_1", "format_2", "format_3", "format_3_enrolled", "format_4"]
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def test_it_predicts_as_it_did(stored, name):
         assert float(new["unfamiliarity"] or 0) == pytest.approx(float(old.get("unfamiliarity", 0)), abs=2e-3)
 
 
-@pytest.mark.parametrize("name", ["format_1", "format_3"])
+@pytest.mark.parametrize("name", ["format_1", "format_3", "format_4"])
 def test_evaluate_knows_its_chips(stored, name):
     then = json.loads((stored / name / "metrics.json").read_text())
     now = evaluate(stored / name, stored / "chips", stored / "scores")
@@ -80,6 +80,15 @@ def test_an_unfinished_run_goes_on_from_its_checkpoint(stored, monkeypatch):
         probabilities_in(stored / "format_3" / "predictions.csv"),
         atol=0.01,
     )
+
+
+def test_a_prepared_file_of_format_2_still_trains(stored):
+    recipe = Recipe(weights="none", batch_size=4, learning_rate=1e-2, image_size=32, epochs=1)
+    study = Study(variants=[Variant("plain", recipe)], options=StudyOptions(repeats=1))
+    results = run_study(
+        study, stored / "study", prepared=stored / "prepared_2.npz", execution=Execution(export=False)
+    )
+    assert [one.metrics["chips"] for one in results.runs.values()] == [4]
 
 
 @pytest.mark.parametrize("source", ["data_dir", "prepared"])
