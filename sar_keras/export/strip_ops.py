@@ -32,11 +32,17 @@ def find_axes(squares: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
     bright = near * (tf.clip_by_value((level - RAMP[0]) / (RAMP[1] - RAMP[0]), 0, 1) + 1e-9)
 
     # Moments and distances are matrix products, which pass over the pixels once each.
-    powers = np.vstack([np.ones(side**2, np.float32), *points, *points**2, points.prod(axis=0)])
-    weights, terms, linear_terms = bright, tf.constant(powers.T), tf.constant(powers[:3])
+    steps = np.arange(side, dtype=np.float32) - (side - 1) / 2
+    powers = tf.constant(np.vander(steps, 3, increasing=True), tf.float32)
+    linear_terms = tf.constant(np.vstack([np.ones(side**2, np.float32), *points]))
+    weights = bright
     for _ in range(REFINEMENTS):
-        sums = weights @ terms
-        row, column, row_square, column_square, product = tf.split(sums[:, 1:] / sums[:, :1], 5, axis=1)
+        # Along the rows, and then down them: one float32 sum over every pixel rounds enough to turn the axis.
+        sums = tf.transpose(powers) @ (tf.reshape(weights, [-1, side, side]) @ powers)
+        # The mean of row^i column^j is at [i, j].
+        means = sums[..., None] / sums[:, :1, :1, None]
+        row, column, product = means[:, 1, 0], means[:, 0, 1], means[:, 1, 1]
+        row_square, column_square = means[:, 2, 0], means[:, 0, 2]
         down, across, both = row_square - row**2, column_square - column**2, product - row * column
         angle = tf.atan2(2 * both, down - across) / 2
         cos, sin = tf.cos(angle), tf.sin(angle)

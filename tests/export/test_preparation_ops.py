@@ -26,7 +26,7 @@ def assert_forms_agree(chips, **fields):
         for ours, wanted in zip(
             prepare(np.atleast_3d(raw)[None]), prepare_amplitudes(raw, spec), strict=True
         ):
-            np.testing.assert_allclose(ours[0], wanted, atol=1e-3)
+            np.testing.assert_allclose(ours[0], wanted, atol=2e-4)
 
 
 @pytest.mark.parametrize("suppression", PORTED_SUPPRESSIONS)
