@@ -8,9 +8,9 @@ from sar_keras.config.options import CutOptions
 from sar_keras.errors import require_path
 
 PATHS = {
-    "input": "A GeoTIFF, a plain image, a .SAFE folder, or a folder of them.",
+    "input": "A Sentinel-1 product, zipped or not, a GeoTIFF, a plain image, or a folder of them.",
     "points": "A CSV or GeoJSON file of positions and labels.",
-    "output_dir": "The folder that gets chips/, manifest.csv and unmatched.csv.",
+    "output_dir": "The set that is started or added to: chips/, manifest.csv and unmatched.csv.",
 }
 
 

@@ -7,11 +7,11 @@ Exits with 1 if some of --points lie in no scene.
 """
 
 from sar_keras.config.command_line import Given, report_failures, run_command
-from sar_keras.config.options import EvidenceOptions, LandOptions, ReadOptions
+from sar_keras.config.options import EvidenceOptions, ReadOptions, SearchOptions
 from sar_keras.errors import require_path
 
 PATHS = {
-    "input": "A GeoTIFF, a plain image, a .SAFE folder, or a folder of them.",
+    "input": "A Sentinel-1 product, zipped or not, a GeoTIFF, a plain image, or a folder of them.",
     "output": "The .geojson or .csv file to write.",
     "run_dir": "A finished run, to give each ship its type.",
     "points": "A CSV or GeoJSON file of positions, which are taken in place of detections.",
@@ -27,5 +27,11 @@ def main(given: Given) -> int:
 
 if __name__ == "__main__":
     run_command(
-        main, __doc__, PATHS, LandOptions, EvidenceOptions, ReadOptions, optional_paths=("run_dir", "points")
+        main,
+        __doc__,
+        PATHS,
+        SearchOptions,
+        EvidenceOptions,
+        ReadOptions,
+        optional_paths=("run_dir", "points"),
     )

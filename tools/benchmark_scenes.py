@@ -1,54 +1,127 @@
-"""Measures detection on SSDD, hull sizes against OpenSARShip's AIS, and a full-size scene's time and memory.
+"""Measures detection, hull sizes against OpenSARShip's AIS, and a full-size scene's time and memory.
 
-python tools/benchmark_scenes.py --data=DIR [--run_dir=RUN]
+python tools/benchmark_scenes.py --data=DIR [--parts=pictures,ships,seas,faintest,sizes,speed]
 
-DIR holds ssdd-scenes/ and opensarship/. With a run that was trained on simulated chips at 3 m, it also writes
-two generated scenes, of up to 700 MB, and times `detect` on them. Linux only. Run nothing else meanwhile.
+DIR holds ssdd-scenes/, hrsid/, opensarship/ and sentinel1-safe/. `speed` writes generated products of up to
+2 GB to the temporary folder. Linux only. Run nothing else meanwhile.
 """
 
 import argparse
 import csv
+import shutil
 import tempfile
+import zipfile
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
 import rasterio
+import scipy
+from sea_scenes import LOOKS, PITCH, SEA_LEVELS, empty_seas, real_chips, real_sea, with_ships
 from timing import time_command, time_python
 
+from sar_keras.chips.georeference import Placement
 from sar_keras.chips.layouts import list_inputs
 from sar_keras.chips.reading import load_chip
-from sar_keras.chips.simulator import SHIP_TYPES, simulate_chip
+from sar_keras.chips.tiff import write_tiff
 from sar_keras.config.options import ReadOptions
-from sar_keras.scenes.detection import detect_ships
-from sar_keras.scenes.scene import list_scenes, open_scene
-from sar_keras.scenes.simulator import PLACEMENT
+from sar_keras.runs import detect
 from sar_keras.sidelobe.hull_size import measure_hull
+from sar_keras.utils.console import silenced
 
-# The one GRD scene that took no part in setting the constants of `measure_hull`.
-REPORTED_SCENE = "36F7"
+# The one GRD scene that took no part in setting the constants of the detector or of `measure_hull`.
+HELD_OUT_SCENE = "36F7"
+HIT_PIXELS = 15
 STRIP = 256
 
 
-def detection_f1(folder: Path) -> str:
-    """A hit is a centre inside a box that no other has claimed."""
-    boxes, hits, found = defaultdict(list), 0, 0
+def detections(source: Path, **flags: Any) -> list[dict[str, Any]]:
+    with tempfile.TemporaryDirectory() as scratch, silenced():
+        return detect(source, Path(scratch, "ships.csv"), **flags).ships
+
+
+def positions_in(amplitudes: np.ndarray) -> np.ndarray:
+    """Of the ships that `detect` finds, with no flags, in a file of VV and perhaps VH at 10 m."""
+    with tempfile.TemporaryDirectory() as scratch:
+        names, profile = ["VV", "VH"][: amplitudes.shape[-1]], Placement.local((10, 10)).as_profile()
+        write_tiff(
+            path := Path(scratch, "scene.tif"), amplitudes.round().astype(np.uint16), names=names, **profile
+        )
+        return np.reshape([(ship["row"], ship["column"]) for ship in detections(path)], (-1, 2))
+
+
+def detection_f1(folder: Path, counts: Callable[[str], bool] = bool) -> str:
+    """A hit is a centre inside a box that no other has claimed. `counts` picks images by name."""
+    boxes, hits = defaultdict(list), 0
     with folder.with_suffix(".csv").open() as stream:
         for row in csv.DictReader(stream):
-            boxes[row["image"]].append([float(row[name]) for name in ("top", "left", "height", "width")])
+            if counts(row["image"]):
+                boxes[row["image"]].append([float(row[name]) for name in ("top", "left", "height", "width")])
     ships = sum(map(len, boxes.values()))
-    for record in list_scenes(folder, ReadOptions()).records:
-        for position in detect_ships(open_scene(record, ReadOptions())).positions:
-            found += 1
-            if inside := [
-                box
-                for box in boxes[record.name]
-                if np.all(np.abs(2 * (position - box[:2]) - box[2:]) <= box[2:])
-            ]:
-                hits += 1
-                boxes[record.name].remove(inside[0])
-    return f"F1 {2 * hits / (found + ships):.3f}; {hits} of {ships} ships, and {found - hits} false alarms"
+    found = [ship for ship in detections(folder) if counts(Path(ship["path"]).name)]
+    for ship in found:
+        position, own = np.array([ship["row"], ship["column"]]), boxes[Path(ship["path"]).name]
+        if inside := [box for box in own if np.all(np.abs(2 * (position - box[:2]) - box[2:]) <= box[2:])]:
+            hits += 1
+            own.remove(inside[0])
+    f1 = 2 * hits / (len(found) + ships)
+    return f"F1 {f1:.3f}; {hits} of {ships} ships, and {len(found) - hits} false alarms"
+
+
+def pictures(data: Path) -> Iterator[str]:
+    for part in ("tune", "offshore", "inshore"):
+        yield f"SSDD {part}: {detection_f1(data / 'ssdd-scenes' / part)}"
+    yield f"HRSID, even scenes (tuning): {detection_f1(data / 'hrsid', lambda name: int(name[1:5]) % 2 == 0)}"
+    yield f"HRSID, odd scenes: {detection_f1(data / 'hrsid', lambda name: int(name[1:5]) % 2 == 1)}"
+
+
+def ships(data: Path) -> Iterator[str]:
+    """A hit is a detection within 150 m of a chip's centre."""
+    by_scene, random = real_chips(data / "opensarship"), np.random.default_rng(1)
+    for kind, is_held_out in (("tuning", False), ("held out", True)):
+        chips = [
+            chip for name, own in by_scene.items() if (HELD_OUT_SCENE in name) == is_held_out for chip in own
+        ]
+        sea = real_sea(chips, 12 * PITCH, random)
+        scene, places = with_ships(sea, chips)
+        for bands, count in (("VV and VH", 2), ("VV", 1)):
+            found = positions_in(scene[..., :count])
+            hits = (scipy.spatial.distance.cdist(places[:, :2], found).min(axis=1) <= HIT_PIXELS).sum()
+            false_alarms, area = len(positions_in(sea[..., :count])), sea[..., 0].size / 1e4
+            yield (
+                f"OpenSARShip, {kind}, {bands}: {hits} of {len(chips)} ships, and {len(found) - hits} "
+                f"other detections; {false_alarms} false alarms in {area:.0f} km2 of bare sea"
+            )
+
+
+def seas(_: Path) -> Iterator[str]:
+    for name, sea in empty_seas(4000, np.random.default_rng(1)):
+        yield f"{name}: {len(positions_in(sea)) / sea[..., 0].size * 1e6:.2f} false alarms in 100 km2"
+
+
+def faintest(_: Path) -> Iterator[str]:
+    """Boats of a few pixels, blurred to the resolution of IW GRDH, in plain speckle."""
+    random = np.random.default_rng(1)
+
+    def speckle() -> np.ndarray:
+        echoes = random.standard_normal((2 * round(LOOKS), 1500, 1500, 2), np.float32)
+        intensity = (scipy.ndimage.gaussian_filter(echoes, (0, 0.75, 0.75, 0)) ** 2).mean(axis=0)
+        return intensity / intensity.mean()
+
+    sea, corners = speckle(), 50 + 71 * np.indices((20, 20)).reshape(2, -1).T
+    for length, width in ((2, 1), (4, 1), (10, 2)):
+        boats = np.zeros(sea.shape[:2])
+        for top, left in corners:
+            boats[top : top + length, left : left + width] = 1
+        boats, shares = scipy.ndimage.gaussian_filter(boats, 0.85)[..., None], []
+        for decibels in range(9, 22, 3):
+            found = positions_in(SEA_LEVELS * np.sqrt(sea * (1 + 10 ** (decibels / 10) * boats)))
+            hits = (scipy.spatial.KDTree(found).query(corners)[0] <= HIT_PIXELS).mean()
+            shares.append(f"{hits:.0%} at {decibels} dB")
+        yield f"{10 * length} x {10 * width} m: {', '.join(shares)}"
 
 
 def size_errors(folder: Path) -> dict[str, str]:
@@ -73,7 +146,7 @@ def size_errors(folder: Path) -> dict[str, str]:
                 "SLC"
                 if "SLC" in record.scene
                 else "GRD, reported"
-                if REPORTED_SCENE in record.scene
+                if HELD_OUT_SCENE in record.scene
                 else "GRD, tuning"
             )
             errors[kind].append(np.abs(np.subtract([size.length_m, size.width_m], truth)))
@@ -83,47 +156,72 @@ def size_errors(folder: Path) -> dict[str, str]:
     }
 
 
-def write_scene(path: Path, height: int, width: int, ships: int) -> None:
-    """16-bit, deflated, and in strips as Sentinel-1's files are."""
-    random, profile = np.random.default_rng(0), {"dtype": "uint16", "compress": "deflate", "zlevel": 1}
-    sea, strips = 100 * np.sqrt(random.gamma(4.4, 1 / 4.4, (STRIP, width))), height // STRIP
-    with rasterio.open(path, "w", "GTiff", width, height, 1, **profile, **PLACEMENT.as_profile()) as dataset:
-        for number, top in enumerate(range(0, height, STRIP)):
-            strip = np.roll(sea, random.integers(width), axis=1)
-            count = (min(number + 1, strips) * ships) // strips - min(number, strips) * ships // strips
-            for left in 512 * random.choice(width // 512, count, replace=False):
-                ship = 1000 * simulate_chip(random.choice(list(SHIP_TYPES)), random).ship_alone
-                strip[64:192, left + 192 : left + 320] = np.hypot(
-                    strip[64:192, left + 192 : left + 320], ship
+def sizes(data: Path) -> Iterator[str]:
+    for kind, errors in size_errors(data / "opensarship").items():
+        yield f"mean error, {kind}: {errors}"
+
+
+def write_product(data: Path, folder: Path, height: int, width: int, **profile: Any) -> tuple[Path, int]:
+    """The real product's XML files, with real ships in real sea for pixels. Returns it and its ship count."""
+    (source,) = (data / "sentinel1-safe").iterdir()
+    product = Path(shutil.copytree(source, folder / source.name, copy_function=shutil.copyfile))
+    product.chmod(0o755)
+    (product / "measurement").mkdir()
+    chips = [chip for own in real_chips(data / "opensarship").values() for chip in own if len(chip) < PITCH]
+    random = np.random.default_rng(0)
+    sea = np.hstack(np.split(real_sea(chips, 12 * STRIP, random), 12))[:, :width].astype(np.uint16)
+    tops, spots = range(0, height, STRIP), range(1000, width - PITCH, 5000)
+    for band, name in enumerate(("vv", "vh")):
+        path = product / "measurement" / f"{next(product.glob(f'annotation/*-{name}-*')).stem}.tiff"
+        with rasterio.open(path, "w", "GTiff", width, height, 1, dtype="uint16", **profile) as dataset:
+            for number, top in enumerate(tops):
+                strip = np.roll(sea, 977 * number, axis=1)
+                for index, left in enumerate(spots if top + STRIP <= height else []):
+                    window = np.s_[:PITCH, left + 13 * number : left + 13 * number + PITCH]
+                    strip[window] = with_ships(strip[window], [chips[(5 * number + index) % len(chips)]])[0]
+                dataset.write(
+                    strip[: height - top, :, band], 1, window=((top, min(top + STRIP, height)), (0, width))
                 )
-            dataset.write(
-                strip[: height - top].astype(np.uint16),
-                1,
-                window=((top, min(top + STRIP, height)), (0, width)),
-            )
+    return product, height // STRIP * len(spots)
 
 
-def time_detect(run_dir: Path, height: int, width: int, ships: int) -> str:
-    with tempfile.TemporaryDirectory() as scratch:
-        write_scene(scene := Path(scratch, "scene.tif"), height, width, ships)
-        output = Path(scratch, "ships.csv")
-        ours = time_command("detect", input=scene, output=output, run_dir=run_dir, pixel_spacing=3)
-        theirs = time_python("-c", f"import rasterio; rasterio.open({str(scene)!r}).read()")
-        found = len(output.read_text().splitlines()) - 1
-    return f"{found} of {ships} ships, {ours}, {ours.seconds / theirs.seconds:.1f} times a read"
+def time_detect(source: Path, bands: list[str], ship_count: int, **flags: Any) -> str:
+    output = source.with_name("ships.csv")
+    ours = time_command("detect", input=source, output=output, **flags)
+    theirs = time_python("-c", f"import rasterio\nfor band in {bands!r}: rasterio.open(band).read()")
+    found = len(output.read_text().splitlines()) - 1
+    return (
+        f"{found} detections of {ship_count} ships, {ours}, {ours.seconds / theirs.seconds:.1f} times a read"
+    )
+
+
+def speed(data: Path) -> Iterator[str]:
+    for height, width in ((5280, 7900), (16_700, 25_000)):
+        for kind, profile in (("deflated", {"compress": "deflate", "zlevel": 1}), ("not compressed", {})):
+            with tempfile.TemporaryDirectory() as scratch:
+                product, count = write_product(data, Path(scratch), height, width, **profile)
+                files, title = sorted(product.glob("measurement/*")), f"{width} x {height}"
+                yield f"{title}, {kind}: {time_detect(product, list(map(str, files)), count)}"
+                if profile:
+                    one_band = time_detect(product, [str(files[1])], count, polarisation="vv")
+                    yield f"{title}, {kind}, VV: {one_band}"
+                    continue
+                with zipfile.ZipFile(f"{product}.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+                    for file in product.rglob("*"):
+                        archive.write(file, file.relative_to(scratch))
+                members = [f"/vsizip/{product}.zip/{file.relative_to(scratch)}" for file in files]
+                yield f"{title}, zipped: {time_detect(Path(f'{product}.zip'), members, count)}"
 
 
 def main() -> None:
+    parts = {part.__name__: part for part in (pictures, ships, seas, faintest, sizes, speed)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--run_dir", type=Path)
+    parser.add_argument("--parts", default=",".join(parts))
     given = parser.parse_args()
-    for part in ("tune", "offshore", "inshore"):
-        print(f"{part}: {detection_f1(given.data / 'ssdd-scenes' / part)}", flush=True)
-    for kind, errors in size_errors(given.data / "opensarship").items():
-        print(f"mean error, {kind}: {errors}", flush=True)
-    for size in ((5280, 7900, 30), (16_700, 25_000, 300)) if given.run_dir else ():
-        print(f"{size[1]} x {size[0]}: {time_detect(given.run_dir, *size)}", flush=True)
+    for name in given.parts.split(","):
+        for line in parts[name](given.data):
+            print(line, flush=True)
 
 
 if __name__ == "__main__":

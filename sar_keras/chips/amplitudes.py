@@ -47,6 +47,8 @@ def zero_border(is_zero: np.ndarray) -> np.ndarray:
 
     In dB they are fill, though untagged. Zeros elsewhere may be a ship that was clipped at 0 dB.
     """
+    if not is_zero.any():
+        return is_zero
     count, regions = cv2.connectedComponents(np.ascontiguousarray(is_zero).view(np.uint8), connectivity=4)
     is_border = np.zeros(count, bool)
     for side in (regions[0], regions[-1], regions[:, 0], regions[:, -1]):

@@ -28,6 +28,8 @@ class Audit:
     def findings(self) -> list[str]:
         """One sentence for each kind of trouble found."""
         found = []
+        if simulated := sum(chip.is_simulated for chip in self.survey.chips):
+            found.append(f"{simulated} chip(s) are SIMULATED, so no score on them holds for real ships.")
         if self.survey.unreadable:
             found.append(f"{len(self.survey.unreadable)} file(s) cannot be read and are left out.")
         if self.copies:

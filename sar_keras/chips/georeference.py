@@ -78,15 +78,6 @@ class Placement:
             else matrix
         )
 
-    def shifted(self, top: int, left: int) -> "Placement":
-        """That of a window."""
-        if isinstance(self.grid, Affine):
-            corner = transform.xy(self.grid, top, left, offset="ul")
-            return Placement(Affine(*self.grid[:2], corner[0], *self.grid[3:5], corner[1]), self.crs)
-        return Placement(
-            [GroundControlPoint(one.row - top, one.col - left, one.x, one.y) for one in self.grid], self.crs
-        )
-
     def as_profile(self) -> dict[str, Any]:
         return {"crs": self.crs, "transform" if isinstance(self.grid, Affine) else "gcps": self.grid}
 

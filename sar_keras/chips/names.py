@@ -46,6 +46,30 @@ def polarisation_of(name: str) -> str | None:
     return found.pop() if len(found) == 1 else None
 
 
+def is_numbered_file(name: str) -> bool:
+    """Whether it is as plain as 001_VV.tif or chip_7_aug2.png, which any dataset may have."""
+    stem = POLARISATION.sub("", _source_stem(PurePosixPath(name).stem.lower()))
+    return bool(re.fullmatch(r"[\W_]*[^\W\d_]*[\W_]*\d{1,6}[\W_]*", stem))
+
+
+def channel_of(polarisation: str) -> str:
+    """co or cross, for a polarisation or a channel. Empty for anything else."""
+    return next((name for name, members in CHANNELS.items() if polarisation in (name, *members)), "")
+
+
+def scale_in_name(name: str) -> str:
+    """By the names that SNAP and xView3 give bands, such as Sigma0_VV and VV_dB. Empty for any other."""
+    words = set(re.split(r"[^a-z0-9]+", name.lower()))
+    is_backscatter = bool(words & {"sigma0", "gamma0", "beta0"})
+    if not (is_backscatter or polarisation_of(name)):
+        return ""
+    if "db" in words:
+        return "db"
+    if words & {"amplitude", "amp"}:
+        return "amplitude"
+    return "intensity" if is_backscatter or "intensity" in words else ""
+
+
 def without_polarisation(name: str) -> str | None:
     """None for a name that has none."""
     # Sentinel-1's measurement files also differ in a closing number.

@@ -14,6 +14,7 @@ KEY_BITS = 24
 BUCKET_NEIGHBOURS = 3
 # Of a landmark's bits, unrelated speckle agrees in half and the same speckle in nearly all.
 AGREEMENT_OF_ONE, AGREEMENT_OF_SEVERAL, SEVERAL = 0.92, 0.76, 3
+MAX_CHAIN = 6  # of ships whose chips overlap
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,16 @@ def connect(count: int, links: Iterable[tuple[int, int]]) -> np.ndarray:
     first, second = np.array(list(links), np.int64).reshape(-1, 2).T
     graph = scipy.sparse.coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
     return scipy.sparse.csgraph.connected_components(graph, directed=False)[1]
+
+
+def without_long_chains(count: int, overlaps: Sequence[Overlap]) -> list[Overlap]:
+    """Drops the links between neighbours where they join so many ships that those could not be split."""
+    ships = connect(count, [(one.first, one.second) for one in overlaps if one.kind != "neighbours"])
+    chains = connect(count, [(one.first, one.second) for one in overlaps])
+    ships_in_chain = np.bincount(chains[np.unique(ships, return_index=True)[1]])
+    return [
+        one for one in overlaps if one.kind != "neighbours" or ships_in_chain[chains[one.first]] <= MAX_CHAIN
+    ]
 
 
 def _candidates(prints: Sequence[Fingerprint], chosen: list[int]) -> np.ndarray:

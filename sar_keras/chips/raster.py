@@ -1,11 +1,12 @@
 """An image file's numbers as they are stored, and the limits on a chip's shape."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from sar_keras.chips.georeference import spacing_of
+from sar_keras.chips.provenance import Provenance
 from sar_keras.chips.records import Spacing
 from sar_keras.errors import ChipError
 
@@ -27,6 +28,7 @@ class Raster:
     scaling: np.ndarray | None = None  # (2, bands): each band's scale and offset
     to_ground: np.ndarray | None = None  # at its centre: see `Placement.to_ground`
     band_names: tuple[str, ...] = ()
+    provenance: Provenance = field(default_factory=Provenance)
 
     @property
     def spacing(self) -> Spacing | None:

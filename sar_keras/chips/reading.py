@@ -1,6 +1,7 @@
 """A file's numbers to one band of amplitudes."""
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from sar_keras.chips.amplitudes import clean_amplitudes, has_data, zero_border
+from sar_keras.chips.bands import StoredBand, select_bands
 from sar_keras.chips.decoding import decode
 from sar_keras.chips.georeference import north_up
-from sar_keras.chips.names import CHANNELS, POLARISATION
 from sar_keras.chips.raster import Raster
 from sar_keras.chips.records import ChipRecord, Spacing
 from sar_keras.config.options import ReadOptions
-from sar_keras.errors import ChipError, MissingBandError
+from sar_keras.errors import ChipError
 
 LUMINANCE = np.array([0.299, 0.587, 0.114])
 MAX_DB = 200
@@ -27,6 +28,21 @@ class Chip:
     no_data: np.ndarray
     spacing: Spacing | None
     raster: Raster
+    stored_bands: list[StoredBand]
+
+    @property
+    def polarisations(self) -> list[str]:
+        return [band.polarisation for band in self.stored_bands]
+
+    @property
+    def scene_flags(self) -> dict[str, str] | None:
+        """For a chip that `cut` wrote: the flags that read these same bands from its scene."""
+        if not self.raster.provenance.is_cut:
+            return None
+        flags = dict(self.raster.provenance.scene_flags)
+        if len(numbers := flags.get("band", "").split(",")) == self.raster.pixels.shape[-1] > 1:
+            flags["band"] = ",".join(numbers[band.indices[0]].strip() for band in self.stored_bands)
+        return flags
 
     @property
     def amplitudes(self) -> np.ndarray:
@@ -69,8 +85,8 @@ def read_chip(path: Path | str, **options: Any) -> np.ndarray:
     Example:
         chip = read_chip("ship.tif", input_scale="db")
     """
-    path, reading = Path(path), ReadOptions(**options)
-    bands = _read_bands(decode(path), ChipRecord(path), reading)[0]
+    path, reading, raster_of = Path(path), ReadOptions(**options), functools.cache(decode)
+    bands = read_bands(select_bands(ChipRecord(path), reading, raster_of), reading.nodata, raster_of)[0]
     chip = (bands if bands.shape[-1] > 1 else bands[..., 0]).view(FileAmplitudes)
     chip.source = path.absolute(), options
     return chip
@@ -78,49 +94,38 @@ def read_chip(path: Path | str, **options: Any) -> np.ndarray:
 
 def load_chip(record: ChipRecord, options: ReadOptions) -> Chip:
     """As `read_chip`, with what the layout knows, and refusing a chip that cannot show a ship."""
-    bands, no_data, raster = read_bands(record, options, decode)
+    raster_of = functools.cache(decode)
+    stored_bands = select_bands(record, options, raster_of)
+    bands, no_data = read_bands(stored_bands, options.nodata, raster_of)
+    raster = raster_of(record.path)
     if bands[..., 0].min() == bands[..., 0].max():
         raise ChipError(record.path, "is blank: every pixel is the same or no-data; replace or remove it")
-    return Chip(bands, no_data, raster.spacing or record.spacing or options.stated_spacing, raster)
+    return Chip(
+        bands, no_data, raster.spacing or record.spacing or options.stated_spacing, raster, stored_bands
+    )
 
 
 def read_bands(
-    record: ChipRecord, options: ReadOptions, raster_of: Callable[[Path], Raster]
-) -> tuple[np.ndarray, np.ndarray, Raster]:
-    """The amplitudes from one file or two, where the first band has no data, and that band's raster."""
-    if record.problem:
-        raise MissingBandError(record.path, record.problem)
-    raster = raster_of(record.path)
-    bands, no_data = _read_bands(raster, record, options)
-    if cross := record.cross:
-        second = _read_bands(raster if cross.path == record.path else raster_of(cross.path), cross, options)[
-            0
-        ]
-        if second.shape != bands.shape:
-            raise ChipError(
-                record.path, f"differs in size from {cross.path.name}; cut both polarisations alike"
-            )
-        bands = np.dstack([bands, second])
-    if options.polarisation == "both" and bands.shape[-1] != 2:
-        raise MissingBandError(record.path, "has one polarisation, and --polarisation=both needs two")
-    return bands, no_data, raster
-
-
-def _read_bands(raster: Raster, record: ChipRecord, options: ReadOptions) -> tuple[np.ndarray, np.ndarray]:
-    """The amplitudes, and where the first band has no data."""
-    each = [_amplitudes(raster, bands, record, options) for bands in _choose_bands(raster, record, options)]
-    return np.dstack([amplitudes for amplitudes, _ in each]) if each[1:] else each[0][0][..., None], each[0][
-        1
-    ]
-
-
-def _amplitudes(
-    raster: Raster, bands: list[int], record: ChipRecord, options: ReadOptions
+    stored_bands: Sequence[StoredBand], nodata: float | None, raster_of: Callable[[Path], Raster]
 ) -> tuple[np.ndarray, np.ndarray]:
+    """Amplitudes of (height, width, bands), and where the first band has no data."""
+    layers, no_data = zip(
+        *(read_amplitudes(raster_of(band.path), band, nodata) for band in stored_bands), strict=True
+    )
+    if layers[0].shape != layers[-1].shape:
+        raise ChipError(
+            stored_bands[0].path,
+            f"differs in size from {stored_bands[-1].path.name}; cut both polarisations alike",
+        )
+    return np.dstack(layers) if len(layers) > 1 else layers[0][..., None], no_data[0]
+
+
+def read_amplitudes(raster: Raster, band: StoredBand, nodata: float | None) -> tuple[np.ndarray, np.ndarray]:
+    """One band's amplitudes, and where it has no data."""
+    bands, scale = list(band.indices), band.scale
     stored = raster.pixels[..., bands[0], None] if len(bands) == 1 else raster.pixels[..., bands]
-    scale = "amplitude" if record.bands else options.input_scale
     with np.errstate(over="ignore", invalid="ignore"):
-        valid = _stated_as_valid(raster, stored, options.nodata)
+        valid = _stated_as_valid(raster, stored, nodata)
         is_real = len(bands) != 2 and stored.dtype.kind != "c"
         if (
             len(bands) == 1
@@ -138,7 +143,7 @@ def _amplitudes(
         if is_real:
             real = (stored @ LUMINANCE if len(bands) == 3 else stored[..., 0]).astype(np.float32)
             real[~(valid & has_data(real))] = np.nan
-            values = _to_amplitude(real, scale, record.path)
+            values = _to_amplitude(real, scale, band.path)
         else:
             values = (
                 np.hypot(*np.moveaxis(stored, -1, 0), dtype=np.float64)
@@ -157,47 +162,6 @@ def _stated_as_valid(raster: Raster, stored: np.ndarray, nodata_flag: float | No
     if raster.has_alpha:
         valid &= raster.pixels[..., -1] > 0
     return valid
-
-
-def _choose_bands(raster: Raster, record: ChipRecord, options: ReadOptions) -> list[list[int]]:
-    """For each band of amplitudes: one stored band, a real and imaginary pair, or red, green and blue."""
-    pixels, count = raster.pixels, raster.pixels.shape[-1] - raster.has_alpha
-    if record.bands:
-        if max(record.bands) >= count:
-            raise ChipError(record.path, f"has {count} band(s), fewer than its scene's name says; replace it")
-        return [list(record.bands)]
-    numbers = [int(number) for number in options.band.split(",") if number.strip().isdigit()]
-    if count == 1 and len(numbers) < 2:
-        return [[0]]
-    if numbers:
-        if max(numbers) > count:
-            kind = MissingBandError if len(numbers) == 2 else ChipError
-            raise kind(record.path, f"has only {count} band{'s' * (count > 1)}; lower --band={options.band}")
-        return [[number - 1] for number in numbers]
-    is_real_pair = count == 2 and pixels.dtype.kind != "c"
-    if is_real_pair and options.band == "complex":
-        return [[0, 1]]
-    if named := _named_bands(raster, options.polarisation):
-        return named
-    if all(np.array_equal(pixels[..., 0], pixels[..., band], equal_nan=True) for band in range(1, count)):
-        return [[0]]
-    if raster.is_colour:
-        return [[0, 1, 2]]
-    pair = ", or --band=complex if they are real and imaginary parts" if is_real_pair else ""
-    raise ChipError(
-        record.path,
-        f"has {count} bands; choose one with --band=1 to --band={count}, two with --band=1,2{pair}",
-    )
-
-
-def _named_bands(raster: Raster, asked: str) -> list[list[int]]:
-    """Where the file names one band for each polarisation that is asked for."""
-    wanted = CHANNELS.values() if asked in ("auto", "both") else [CHANNELS.get(asked, (asked,))]
-    found = [
-        [at for at, name in enumerate(raster.band_names) if {*names} & {*POLARISATION.findall(name.lower())}]
-        for names in wanted
-    ]
-    return found if all(len(bands) == 1 for bands in found) else []
 
 
 def _to_amplitude(values: np.ndarray, scale: str, path: Path) -> np.ndarray:

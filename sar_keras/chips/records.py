@@ -19,6 +19,7 @@ class ChipRecord:
     scene: str = ""
     part: Part | None = None  # where the dataset itself puts the chip
     bands: tuple[int, ...] = ()  # where the layout knows them: the amplitude, or real and imaginary
+    polarisation: str = ""  # of those bands
     spacing: Spacing | None = None
     cross: "ChipRecord | None" = None  # the cross-polarised band, where both are read
     problem: str = ""  # why it cannot be read as asked, where the layout knows

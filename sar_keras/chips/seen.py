@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -22,7 +23,7 @@ class SeenChips:
     labels: list[str]
     mmsis: list[str]
     groups: list[str]
-    scenes: list[str]
+    scenes: list[str]  # with an empty one if any chip's is unknown
 
     @classmethod
     def of(cls, records: Sequence[ChipRecord], prints: Sequence[Fingerprint]) -> Self:
@@ -32,8 +33,19 @@ class SeenChips:
             [record.label for record in records],
             sorted({mmsi for record in records for mmsi in record.mmsis}),
             sorted({record.group for record in records} - {""}),
-            sorted({record.scene for record in records} - {""}),
+            sorted({record.scene for record in records}),
         )
+
+    @property
+    def knows_every_scene(self) -> bool:
+        return "" not in self.scenes
+
+    def has_scene(self, scene: str) -> bool:
+        return bool(scene) and scene.casefold() in self._folded_scenes
+
+    @cached_property
+    def _folded_scenes(self) -> set[str]:
+        return {scene.casefold() for scene in self.scenes}
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -46,7 +58,8 @@ class SeenChips:
                 "groups": [],
                 "scenes": [],
             }
-            return cls(prints, **texts | {name: stored[name].tolist() for name in TEXTS if name in stored})
+            texts |= {name: stored[name].tolist() for name in TEXTS if name in stored}
+            return cls(prints, **texts | {"scenes": texts["scenes"] or [""]})
 
     def save(self, path: Path) -> None:
         texts = {name: np.array(getattr(self, name), str) for name in TEXTS}

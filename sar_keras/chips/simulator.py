@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sar_keras.chips.provenance import Provenance
 from sar_keras.chips.tiff import write_tiff
 
 # For each class: length and beam as shares of the chip's side, and where along the hull
@@ -17,6 +18,7 @@ SHIP_TYPES = {
 # Pixels to a resolution cell, in azimuth (rows) and range (columns).
 OVERSAMPLING = 1.3
 HULL_AMPLITUDE, SEA_AMPLITUDE = 1.0, 0.1
+SIMULATED = Provenance(is_simulated=True)
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ def write_simulated_dataset(folder: Path, per_class: int = 50, seed: int = 0, si
         (folder / label).mkdir(parents=True, exist_ok=True)
         for number in range(per_class):
             amplitudes = simulate_chip(label, random, side).amplitudes
-            write_tiff(folder / label / f"simulated_{number:04d}.tif", amplitudes)
+            write_tiff(folder / label / f"simulated_{number:04d}.tif", amplitudes, provenance=SIMULATED)
     return folder
 
 

@@ -12,6 +12,7 @@ from sar_keras.errors import InputError, name_some
 
 PARTS = ("train", "validation", "test")
 LEFT_OUT, NOT_DRAWN = "left out", "not drawn"
+BY_SCENE = ("scene", "partly_scene", "pretrained_scene")
 ATTEMPTS = 20
 DRAW_STREAM = 3
 
@@ -25,7 +26,7 @@ class Split:
     groups: np.ndarray
     parts: np.ndarray  # one of PARTS, LEFT_OUT or NOT_DRAWN
     notes: list[str]
-    kind: str = "vessel"  # what was held out: scene, vessel, or the parts that the dataset has given
+    kind: str = "vessel"  # what was held out: a key of `SPLIT_KINDS`
 
     def indices(self, part: str) -> np.ndarray:
         return np.flatnonzero(self.parts == part)
@@ -34,7 +35,7 @@ class Split:
 def split_survey(survey: Survey, options: SplitOptions) -> Split:
     """Unless told otherwise, holds out whole scenes wherever they are known and can test every class."""
     if options.group_by != "auto":
-        return _split(survey, options)
+        return _split_preferring_new_scenes(survey, options)
     records = [chip.record for chip in survey.chips]
     in_scenes = sum(bool(record.scene) for record in records)
     is_drawn = (options.test_fraction or options.folds) and not any(one.part == "test" for one in records)
@@ -42,7 +43,10 @@ def split_survey(survey: Survey, options: SplitOptions) -> Split:
     if in_scenes and is_drawn:
         # Every fold is tried, so that all of them are cut in one way.
         with suppress(InputError):
-            folds = [_split(survey, replace(options, fold=fold + 1)) for fold in range(options.folds or 1)]
+            folds = [
+                _split_preferring_new_scenes(survey, replace(options, fold=fold + 1))
+                for fold in range(options.folds or 1)
+            ]
             if in_scenes > len(records) / 2 and all(_serves_every_class(one, options) for one in folds):
                 return folds[options.fold - 1]
         notes.append(
@@ -50,6 +54,16 @@ def split_survey(survey: Survey, options: SplitOptions) -> Split:
         )
     split = _split(survey, replace(options, group_by="vessel"))
     return replace(split, notes=notes + split.notes)
+
+
+def _split_preferring_new_scenes(survey: Survey, options: SplitOptions) -> Split:
+    """A split by scene tests only scenes that the run in --weights has not seen, if they are enough."""
+    in_seen_scene = np.array([survey.earlier.has_scene(chip.record.scene) for chip in survey.chips])
+    if options.group_by != "vessel" and in_seen_scene.any() and not options.folds:
+        with suppress(InputError):
+            if _serves_every_class(split := _split(survey, options, in_seen_scene), options):
+                return split
+    return _split(survey, options)
 
 
 def _serves_every_class(split: Split, options: SplitOptions) -> bool:
@@ -61,8 +75,8 @@ def _serves_every_class(split: Split, options: SplitOptions) -> bool:
     return bool(tested.all() and (learnt >= (1 - options.test_share) * drawn / 2).all())
 
 
-def _split(survey: Survey, options: SplitOptions) -> Split:
-    """Here `auto` means by scene, as far as scenes are known."""
+def _split(survey: Survey, options: SplitOptions, never_drawn: np.ndarray | bool = False) -> Split:
+    """Here `auto` means by scene, as far as scenes are known. `never_drawn` masks chips to train on."""
     classes, targets = _classes(survey)
     groups = _groups(survey, options)
     parts = np.array([chip.record.part or "train" for chip in survey.chips], dtype=object)
@@ -75,7 +89,7 @@ def _split(survey: Survey, options: SplitOptions) -> Split:
     to_draw = {part: fraction for part, fraction in fractions.items() if fraction and part not in parts}
     parts[~_draw(survey, classes, targets, options)] = NOT_DRAWN
     # Where a dataset has its own test part but leaves some rows open, those rows train.
-    is_seen = np.isin(groups, groups[survey.seen()])
+    is_seen = np.isin(groups, groups[survey.seen() | never_drawn])
     parts[survey.seen() & (parts == "test")] = LEFT_OUT
     _leave_out_leaks(parts, groups)
     _require_enough(survey, classes, targets, groups, parts, 2 if to_draw else 1)
@@ -108,7 +122,14 @@ def _split(survey: Survey, options: SplitOptions) -> Split:
         parts[pool[held]] = part
     _leave_out_leaks(parts, survey.groups())
     _require_enough(survey, classes, targets, groups, parts, 1)
-    return Split(classes, targets, groups, parts, _notes(survey, classes, targets, parts), kind)
+    return Split(
+        classes,
+        targets,
+        groups,
+        parts,
+        _notes(survey, classes, targets, parts),
+        _checked_kind(survey, parts, kind),
+    )
 
 
 def continue_split(
@@ -117,7 +138,7 @@ def continue_split(
     """Keeps each chip on its `known` side. A new one follows its twins and its scene, or else is drawn."""
     (classes, targets), parts = _classes(survey), np.array(known, dtype=object)
     is_new = np.array([part is None for part in known])
-    groups = _groups(survey, replace(options, group_by="auto" if kind == "scene" else "vessel"))
+    groups = _groups(survey, replace(options, group_by="auto" if kind in BY_SCENE else "vessel"))
     for joined in (survey.groups(), groups):
         for index in np.flatnonzero(is_new):
             sides = set(parts[joined == joined[index]]) & set(PARTS)
@@ -135,7 +156,23 @@ def continue_split(
     _leave_out_leaks(parts, survey.groups(without=set(np.flatnonzero(parts == LEFT_OUT).tolist())))
     _require_enough(survey, classes, targets, groups, parts, 1)
     note = f"{(~is_new).sum()} chip(s) keep their sides from the earlier run, and {is_new.sum()} are new."
-    return Split(classes, targets, groups, parts, [note, *_notes(survey, classes, targets, parts)], kind)
+    notes = [note, *_notes(survey, classes, targets, parts)]
+    return Split(classes, targets, groups, parts, notes, _checked_kind(survey, parts, kind))
+
+
+def _checked_kind(survey: Survey, parts: np.ndarray, intended: str) -> str:
+    """A split is called one by scene only if every test chip is known to be from a new scene."""
+    if intended not in BY_SCENE:
+        return intended
+    scenes = np.array([chip.record.scene for chip in survey.chips])
+    tested, learnt = set(scenes[parts == "test"]), set(scenes[np.isin(parts, PARTS[:2])])
+    if "" in tested | learnt:
+        return "partly_scene"
+    if tested & learnt:
+        return "vessel"
+    if not survey.earlier.knows_every_scene or any(map(survey.earlier.has_scene, tested)):
+        return "pretrained_scene"
+    return "scene"
 
 
 def _classes(survey: Survey) -> tuple[list[str], np.ndarray]:
@@ -256,6 +293,8 @@ def _notes(survey: Survey, classes: list[str], targets: np.ndarray, parts: np.nd
     scenes = np.array([chip.record.scene for chip in survey.chips])
     if shared := np.isin(scenes[parts == "test"], scenes[np.isin(parts, PARTS[:2]) & (scenes != "")]).sum():
         notes.append(f"{shared} test chip(s) come from a scene that is also trained on.")
+    if shared := sum(map(survey.earlier.has_scene, scenes[parts == "test"])):
+        notes.append(f"{shared} test chip(s) come from a scene that the run in --weights was trained on.")
     tested = set(targets[parts == "test"])
     if tested and (untested := [name for index, name in enumerate(classes) if index not in tested]):
         notes.append(f"No test chips, so no score, for: {name_some(untested)}.")

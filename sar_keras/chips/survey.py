@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Container, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +10,12 @@ import numpy as np
 from sar_keras.chips.classes import select_classes
 from sar_keras.chips.fingerprint import Fingerprint, fingerprint
 from sar_keras.chips.layouts import list_dataset
-from sar_keras.chips.overlaps import Overlap, connect
+from sar_keras.chips.layouts.identities import is_numbered, plain_group
+from sar_keras.chips.names import is_numbered_file
+from sar_keras.chips.overlaps import Overlap, connect, without_long_chains
 from sar_keras.chips.reading import load_chip
 from sar_keras.chips.records import ChipRecord, Listing, Spacing
+from sar_keras.chips.same_dataset import holds_chips
 from sar_keras.chips.seen import NOTHING_SEEN, SeenChips
 from sar_keras.chips.shortcut import sea_features
 from sar_keras.chips.twins import find_twins
@@ -33,6 +36,9 @@ class SurveyedChip:
     fingerprint: Fingerprint
     sea: np.ndarray
     is_binary: bool
+    is_simulated: bool
+    polarisations: list[str]  # these two as in `Chip`
+    scene_flags: dict[str, str] | None
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,11 @@ class Survey:
     notes: list[str]
     twins_of_seen: list[int]  # the chips that share pixels, a name, a vessel or a group with a seen one
     corrections: list[dict[str, str]]
+    earlier: SeenChips  # what the model has seen already
+
+    @property
+    def is_simulated(self) -> bool:
+        return any(chip.is_simulated for chip in self.chips)
 
     @property
     def labels(self) -> list[str]:
@@ -105,29 +116,50 @@ def survey_listing(
             name: error for name, error in unreadable.items() if not isinstance(error, MissingBandError)
         }
         notes.append(f"Left out {len(lacking)} chip(s) that lack a band: {name_some(lacking, 4)}.")
+    if len({chip.bands for chip in chips}) > 1 and options.polarisation != "auto":
+        raise InputError(f"{data_dir}: only some chips have two bands; choose with --band or --polarisation")
     if len({chip.bands for chip in chips}) > 1:
-        raise InputError(
-            f"{data_dir}: only some chips have two polarisations; pass --polarisation=co or both"
-        )
+        note = "Only some chips have two polarisations, so one is read of each; or pass --polarisation=both."
+        one_band = replace(options, polarisation="each")
+        return survey_listing(data_dir, replace(listing, notes=[*listing.notes, note]), one_band, seen)
     if 0 < len(masks := [chip.record.name for chip in chips if chip.is_binary]) < len(chips):
         chips = [chip for chip in chips if not chip.is_binary]
         notes.append(f"Left out {len(masks)} masks, which have only two values: {name_some(masks, 4)}.")
 
     count, records = len(chips), [chip.record for chip in chips]
-    twins = find_twins(
+    # Every dataset may have a group 3 and a chip 001, so numbers match only within the one that was seen.
+    is_same_dataset = holds_chips(data_dir, dict(zip(seen.names, seen.prints, strict=True)), options)
+    seen_names = [name if is_same_dataset or not is_numbered_file(name) else "" for name in seen.names]
+    found = find_twins(
         [chip.fingerprint for chip in chips] + seen.prints,
         # The seen chips are in another dataset's folders.
-        [record.name for record in records] + [f"/seen/{name}" for name in seen.names],
+        [record.name for record in records] + [f"/seen/{name}" for name in seen_names],
         [record.label for record in records] + seen.labels,
     )
-    mmsis, groups = set(seen.mmsis), set(seen.groups)
+    twins = without_long_chains(count + len(seen.prints), found)
+    if len(twins) < len(found):
+        notes.append(
+            "Many chips overlap their neighbours, as in an anchorage. Each is centred on a ship of its own, "
+            "so they are split by ship, and share some sea."
+        )
+
+    mmsis, groups = set(seen.mmsis), set(map(plain_group, seen.groups)) - {""}
+    numbered = set() if is_same_dataset else set(filter(is_numbered, groups))
+    if unmatched := sum(record.group in numbered for record in records):
+        notes.append(
+            f"{unmatched} chip(s) have group numbers that the run knows from another dataset, "
+            "and count as new. To match vessels across datasets, give their MMSI, IMO number or name."
+        )
+    groups -= numbered
     known = [
         index for index, one in enumerate(records) if one.group in groups or mmsis.intersection(one.mmsis)
     ]
     sets = connect(count + len(seen.prints), [(twin.first, twin.second) for twin in twins])
     known += np.flatnonzero(np.isin(sets[:count], sets[count:])).tolist()
     within = [twin for twin in twins if twin.second < count]
-    return Survey(data_dir, listing.layout, chips, unreadable, within, notes, known, listing.corrections)
+    return Survey(
+        data_dir, listing.layout, chips, unreadable, within, notes, known, listing.corrections, seen
+    )
 
 
 def _survey_chip(record: ChipRecord, options: DataOptions) -> SurveyedChip | ChipError:
@@ -148,4 +180,7 @@ def _survey_chip(record: ChipRecord, options: DataOptions) -> SurveyedChip | Chi
             fingerprint(amplitudes),
             sea_features(amplitudes),
             is_binary=bool(((amplitudes == amplitudes.min()) | (amplitudes == amplitudes.max())).all()),
+            is_simulated=chip.raster.provenance.is_simulated,
+            polarisations=chip.polarisations,
+            scene_flags=chip.scene_flags,
         )

@@ -5,7 +5,7 @@ import logging
 import math
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from rasterio.io import DatasetReader, MemoryFile
 from rasterio.windows import Window
 
 from sar_keras.chips.georeference import Placement
+from sar_keras.chips.provenance import Provenance
 from sar_keras.chips.raster import Raster, bands_last, check_shape
 
 # GDAL would otherwise open side files (.msk, .ovr, .aux.xml), which can name any other file or URL.
@@ -33,18 +34,26 @@ warnings.filterwarnings("ignore", category=rasterio.errors.NotGeoreferencedWarni
 logging.getLogger("rasterio").setLevel(logging.CRITICAL)
 
 
+def this_file_only() -> rasterio.Env:
+    """Every use of a dataset belongs inside this, since GDAL looks for side files only once it needs them."""
+    return rasterio.Env(**THIS_FILE_ONLY, GDAL_CACHEMAX=CACHE_BYTES)
+
+
+def open_dataset(path: Path, name_in_archive: str = "") -> DatasetReader:
+    """Opens a local file with the GeoTIFF driver alone, so that it cannot stand for another file or a URL."""
+    if name_in_archive:
+        return rasterio.open(name_in_archive, driver="GTiff", sharing=False)
+    with suppress(rasterio.RasterioIOError, UnicodeEncodeError):
+        dataset = rasterio.open(path.absolute(), driver="GTiff", sharing=False)
+        if not dataset.subdatasets:
+            return dataset
+        dataset.close()
+    return rasterio.open(io.BytesIO(_repacked(path)), driver="GTiff")
+
+
 @contextmanager
 def open_tiff(path: Path) -> Iterator[DatasetReader]:
-    """Opens a local file with the GeoTIFF driver alone, so that it cannot stand for another file or a URL."""
-    with rasterio.Env(**THIS_FILE_ONLY, GDAL_CACHEMAX=CACHE_BYTES), ExitStack() as stack:
-        try:
-            dataset = stack.enter_context(rasterio.open(path.absolute(), driver="GTiff"))
-        except (rasterio.RasterioIOError, UnicodeEncodeError):
-            dataset = None
-        if dataset is None or dataset.subdatasets:
-            dataset = stack.enter_context(
-                stack.enter_context(MemoryFile(_repacked(path))).open(driver="GTiff")
-            )
+    with this_file_only(), open_dataset(path) as dataset:
         yield dataset
 
 
@@ -82,11 +91,17 @@ def read_raster(dataset: DatasetReader, window: Window | None = None) -> Raster:
         mask=dataset.read_masks(1, window=window) > 0 if has_mask else None,
         scaling=np.array([dataset.scales, dataset.offsets]) if is_scaled else None,
         band_names=tuple(name or "" for name in dataset.descriptions),
+        provenance=Provenance.from_tags(dataset.tags()),
     )
 
 
 def write_tiff(
-    path: Path, pixels: np.ndarray, like: Path | None = None, names: Sequence[str] = (), **profile: Any
+    path: Path,
+    pixels: np.ndarray,
+    like: Path | None = None,
+    names: Sequence[str] = (),
+    provenance: Provenance | None = None,
+    **profile: Any,
 ) -> None:
     """`pixels` is one band or (height, width, bands). `like` lends its place, tags and scaling.
 
@@ -106,6 +121,8 @@ def write_tiff(
             written.write(bands)
             if names:
                 written.descriptions = tuple(names)
+            if provenance:
+                written.update_tags(**provenance.to_tags())
             if mask is not None:
                 written.write_mask(mask)
             if source and source.count == written.count:

@@ -9,25 +9,23 @@ from PIL import Image
 
 from sar_keras.chips.raster import Raster, bands_last
 from sar_keras.chips.tiff import write_tiff
-from sar_keras.utils.storage import written_whole
 
 
 def write_masked(source: Path, raster: Raster, erased: np.ndarray, in_db: bool, destination: Path) -> None:
     """`raster` is `source` decoded. Every band but alpha goes dark where `erased` is true."""
     pixels = raster.pixels.copy()
     pixels[erased, : -1 if raster.has_alpha else None] = _dark(pixels.dtype, in_db)
-    with written_whole(destination) as scratch:
-        if raster.format == "TIFF":
-            write_tiff(scratch, pixels, source, **_tiff_profile(raster, erased, in_db))
-        elif raster.format == "NPY":
-            stored = np.empty(np.load(source, mmap_mode="r", allow_pickle=False).shape, pixels.dtype)
-            bands_last(stored)[:] = pixels
-            with scratch.open("wb") as stream:
-                np.save(stream, stored)
-        elif raster.format == "PNG":
-            scratch.write_bytes(imagecodecs.png_encode(pixels.squeeze()))
-        else:
-            Image.fromarray(pixels.squeeze()).save(scratch, raster.format, quality=100)
+    if raster.format == "TIFF":
+        write_tiff(destination, pixels, source, **_tiff_profile(raster, erased, in_db))
+    elif raster.format == "NPY":
+        stored = np.empty(np.load(source, mmap_mode="r", allow_pickle=False).shape, pixels.dtype)
+        bands_last(stored)[:] = pixels
+        with destination.open("wb") as stream:
+            np.save(stream, stored)
+    elif raster.format == "PNG":
+        destination.write_bytes(imagecodecs.png_encode(pixels.squeeze()))
+    else:
+        Image.fromarray(pixels.squeeze()).save(destination, raster.format, quality=100)
 
 
 def _dark(dtype: np.dtype, in_db: bool) -> float:

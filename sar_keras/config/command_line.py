@@ -1,6 +1,5 @@
 """What the entry points share: flags in, one line and an exit status out."""
 
-import dataclasses
 import gc
 import io
 import os
@@ -12,7 +11,7 @@ from absl import flags
 
 from sar_keras.config.flagfiles import expand_flags
 from sar_keras.config.help_text import help_text
-from sar_keras.config.settings import Settings, as_text, choices_of
+from sar_keras.config.settings import Settings, as_text, choices_of, flag_fields
 from sar_keras.errors import InputError, explain, first_line
 
 # The flags that the user gave, by name.
@@ -74,7 +73,7 @@ def _define(paths: Mapping[str, str], settings: tuple[type[Settings], ...]) -> f
     defined = flags.FlagValues()
     for name, meaning in paths.items():
         flags.DEFINE_string(name, None, meaning, flag_values=defined)
-    for field in (field for kind in settings for field in dataclasses.fields(kind)):
+    for field in (field for kind in settings for field in flag_fields(kind)):
         meaning = field.metadata["meaning"]
         if field.type is bool:
             flags.DEFINE_bool(field.name, bool(field.default), meaning, flag_values=defined)

@@ -8,7 +8,18 @@ from absl import flags
 from sar_keras.config.settings import as_text
 
 COMMON = (
-    *("input_scale", "pixel_spacing", "classes", "label", "method", "nearest", "land", "snap", "repeats"),
+    *(
+        "input_scale",
+        "pixel_spacing",
+        "classes",
+        "label",
+        "method",
+        "nearest",
+        "land",
+        "pfa",
+        "snap",
+        "repeats",
+    ),
     *("simulate", "seed", "epochs", "weights", "corrections", "split_from"),
 )
 # Each group runs from this flag to the next group's, in the order that the settings are declared.

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from sar_keras.config.settings import Settings, setting
+from sar_keras.config.settings import Settings, derived, setting
 from sar_keras.errors import InputError
 
 VALIDATION_SHARE = 0.15
@@ -15,7 +15,9 @@ class ReadOptions(Settings):
     """How a file's numbers become amplitudes."""
 
     input_scale: Literal["auto", "amplitude", "intensity", "db"] = setting(
-        "auto", "What the pixels hold. auto is amplitude, but refuses negative values, which may be dB."
+        "auto",
+        "What the pixels hold. auto goes by the product, or by a name such as Sigma0_VV or VV_dB. Otherwise "
+        "it is amplitude, but refuses negative values, which may be dB.",
     )
     band: str = setting(
         "",
@@ -34,6 +36,10 @@ class ReadOptions(Settings):
         0.001,
         1000,
     )
+    # Those of a run's training chips, which it takes from any file that names them: co, cross or both.
+    run_channels: tuple[str, ...] = derived(())
+    # Runs of format 4 and earlier read chips by --input_scale alone, whatever their names, and still do.
+    infers_scale: bool = derived(True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -147,7 +153,16 @@ class DeviceOptions(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LandOptions(Settings):
+class SearchOptions(Settings):
+    """How ships are sought in a scene."""
+
+    pfa: float = setting(
+        1e-9,
+        "The probability that a cell of empty sea is over the detector's threshold. Higher finds fainter "
+        "ships, and more false alarms.",
+        1e-20,
+        1e-2,
+    )
     land: str = setting(
         "coast",
         "What is left out as land: coast, a built-in coastline for placed scenes; none; a GeoJSON file of "
@@ -156,7 +171,7 @@ class LandOptions(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CutOptions(ReadOptions, LandOptions):
+class CutOptions(ReadOptions, SearchOptions):
     snap: float = setting(
         500.0, "Move each point to the detected ship within so many metres. 0 cuts where it is.", 0
     )

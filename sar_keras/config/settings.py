@@ -18,6 +18,15 @@ def setting(
     return dataclasses.field(default=default, metadata=metadata)
 
 
+def derived(default: Any) -> Any:
+    """A field that is no flag: the code sets it, as from a stored run."""
+    return dataclasses.field(default=default, repr=False)
+
+
+def flag_fields(settings: "Settings | type[Settings]") -> list[dataclasses.Field]:
+    return [field for field in dataclasses.fields(settings) if field.metadata]
+
+
 def choices_of(field: dataclasses.Field) -> tuple[str, ...]:
     is_literal = typing.get_origin(field.type) is Literal
     return typing.get_args(field.type) if is_literal else tuple(field.metadata["choices"])
@@ -35,7 +44,7 @@ def as_text(value: Any) -> str:
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Settings:
     def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):
+        for field in flag_fields(self):
             value = getattr(self, field.name)
             try:
                 choices = choices_of(field)
@@ -52,7 +61,8 @@ class Settings:
         return cls(**{name: value for name, value in values.items() if name in names})
 
     def to_dict(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
+        """The flags' values."""
+        return {field.name: getattr(self, field.name) for field in flag_fields(self)}
 
     def to_flags(self) -> list[str]:
         return [f"--{name}={as_text(value)}" for name, value in self.to_dict().items()]

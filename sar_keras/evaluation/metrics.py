@@ -8,6 +8,8 @@ import scipy
 NOT_CALIBRATED = "The run had no validation chips, so its confidences are not calibrated."
 SPLIT_KINDS = {
     "scene": "Whole scenes were held out, so this is a score on new scenes.",
+    "partly_scene": "Some chips' scenes are unknown, so test chips may share scenes with training chips.",
+    "pretrained_scene": "The test scenes were held out here, but the run in --weights may have seen them.",
     "vessel": "Ships were drawn at random, not by scene, so new scenes may score lower.",
     "given": "The dataset's own test chips were scored.",
 }
@@ -60,6 +62,15 @@ def describe_comparison(comparison: dict[str, Any]) -> str:
     ).format(**comparison, verdict=verdict)
 
 
+def describe_split(metrics: dict[str, Any]) -> list[str]:
+    lines = [SPLIT_KINDS[metrics["split"]]] if metrics.get("split") in SPLIT_KINDS else []
+    if "fold" in metrics:
+        lines.append(
+            f"This is fold {metrics['fold']} of {metrics['folds']} alone; sar_keras.study tests every fold."
+        )
+    return lines
+
+
 def summarise(metrics: dict[str, Any]) -> str:
     if not metrics["chips"]:
         return "No test chips, so no score; use sar_keras.evaluate on other chips."
@@ -70,8 +81,7 @@ def summarise(metrics: dict[str, Any]) -> str:
         f"{metrics['baseline_class']} gives {metrics['baseline_accuracy']:.1%}. "
         f"Balanced accuracy {metrics['balanced_accuracy']:.1%}, macro-F1 {metrics['macro_f1']:.1%}."
     )
-    if metrics.get("split") in SPLIT_KINDS:
-        line += f"\n{SPLIT_KINDS[metrics['split']]}"
+    line = "\n".join([line, *describe_split(metrics)])
     if metrics.get("comparison"):
         line += f"\n{describe_comparison(metrics['comparison'])}"
     if "calibration_error" not in metrics:  # a run of format 1 or 2

@@ -1,8 +1,8 @@
 """What a run's plan is made from: a few measurements of its training chips."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -42,6 +42,9 @@ class Measurements:
     cell: float  # the resolution
     dynamic_range: float  # the target's bright pixels over the sea
     black_share: float  # of the pixels, that are 0
+    # From format 5. The distinct values of `Chip.polarisations`, and of `Chip.scene_flags`.
+    polarisations: list[list[str]] = field(default_factory=list)
+    scene_flags: list[dict[str, str]] = field(default_factory=list)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
@@ -67,7 +70,7 @@ def measure_chips(chips: Sequence[SurveyedChip], options: ReadOptions) -> Measur
             )
         )
     )
-    return Measurements(
+    sizes = Measurements(
         chips[0].bands,
         spacing,
         float(np.quantile(usual, WHOLE_CHIP_QUANTILE, method="higher")),
@@ -75,6 +78,15 @@ def measure_chips(chips: Sequence[SurveyedChip], options: ReadOptions) -> Measur
         *np.quantile(each[:, :3], WHOLE_SHIP_QUANTILE, axis=0).round(2).tolist(),
         *np.median(each[:, 3:], axis=0).round(2).tolist(),
     )
+    return replace(
+        sizes,
+        polarisations=_distinct(chip.polarisations for chip in chips),
+        scene_flags=_distinct(chip.scene_flags for chip in chips if chip.scene_flags is not None),
+    )
+
+
+def _distinct(values: Iterable[Any]) -> list[Any]:
+    return list({repr(value): value for value in values}.values())
 
 
 def _measure(amplitudes: np.ndarray, pixel: np.ndarray) -> list[float]:

@@ -28,7 +28,14 @@ def write_audit_page(path: Path, audit: Audit, options: ReadOptions) -> None:
         ]
         sea = float(np.exp(np.median([chip.sea[0] for chip in members])))
         classes.append({"label": label, "chips": len(members), "sea": sea, "samples": samples})
-    write_page(path, "audit.html", summary=audit.to_json(), classes=classes, **audit_pictures(audit, options))
+    write_page(
+        path,
+        "audit.html",
+        audit.survey.is_simulated,
+        summary=audit.to_json(),
+        classes=classes,
+        **audit_pictures(audit, options),
+    )
 
 
 def audit_pictures(audit: Audit, options: ReadOptions) -> dict[str, Any]:

@@ -22,6 +22,7 @@ class ChipResult:
     kept_share: float
     adaptations: str
     doubt: str
+    is_simulated: bool
 
 
 def write_gallery(path: Path, results: list[ChipResult], settings: SuppressOptions) -> None:
@@ -42,4 +43,11 @@ def write_gallery(path: Path, results: list[ChipResult], settings: SuppressOptio
     others = ranked[WORST_SHOWN:]
     shown = ranked[:WORST_SHOWN] + others[:: max(1, len(others) // OTHERS_SHOWN)][:OTHERS_SHOWN]
     chips = list(map_in_threads(pictured, shown))
-    write_page(path, "gallery.html", method=settings.method, total=len(results), chips=chips)
+    write_page(
+        path,
+        "gallery.html",
+        any(result.is_simulated for result in results),
+        method=settings.method,
+        total=len(results),
+        chips=chips,
+    )

@@ -14,13 +14,13 @@ from sar_keras.utils.storage import write_text
 THUMBNAIL_SIDE = 192
 
 
-def write_page(path: Path, template: str, **content: Any) -> None:
+def write_page(path: Path, template: str, is_simulated: bool, **content: Any) -> None:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("sar_keras.reports"), autoescape=True, undefined=jinja2.StrictUndefined
     )
     environment.filters["percent"] = lambda share: "n/a" if share is None else f"{share:.1%}"
     environment.filters["short"] = lambda name: name.rpartition("/")[2]
-    write_text(path, environment.get_template(template).render(**content))
+    write_text(path, environment.get_template(template).render(is_simulated=is_simulated, **content))
 
 
 def picture(pixels: np.ndarray, largest_side: int | None = None, kind: str = "PNG") -> str:

@@ -5,6 +5,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -46,6 +47,7 @@ def write_review(
     corrections: list[dict[str, str]],
     reading: ReadOptions,
     spec: PreparationSpec,
+    is_simulated: bool = False,
 ) -> None:
     """`corrections` are those that the run already has; the saved table keeps them."""
     shown = {
@@ -69,5 +71,6 @@ def write_review(
     ]
     # A browser may give all local pages one store, so each run's choices get a key of their own.
     key = hashlib.sha256(json.dumps([listed, corrections]).encode()).hexdigest()[:16]
-    content = {"key": key, "suspects": listed, "classes": classes, "corrections": corrections}
-    write_page(path, "review.html", content=content | {"pictures": list(zip(shown, pictures, strict=True))})
+    content: dict[str, Any] = {"key": key, "suspects": listed, "classes": classes, "corrections": corrections}
+    content["pictures"] = list(zip(shown, pictures, strict=True))
+    write_page(path, "review.html", is_simulated, content=content)

@@ -11,7 +11,7 @@ from sar_keras.chips.audit import Audit
 from sar_keras.chips.reading import load_chip
 from sar_keras.chips.records import ChipRecord
 from sar_keras.config.options import ReadOptions
-from sar_keras.evaluation.metrics import SPLIT_KINDS, describe_comparison
+from sar_keras.evaluation.metrics import describe_comparison, describe_split
 from sar_keras.preparation import PreparationSpec, prepare_record
 from sar_keras.preparation.prepare import cut_window
 from sar_keras.reports.audit_page import audit_pictures
@@ -66,6 +66,7 @@ def write_report(path: Path, report: Report) -> None:
     write_page(
         path,
         "report.html",
+        report.metrics["simulated"],
         report=report,
         metrics=report.metrics,
         **audit_pictures(report.audit, report.reading),
@@ -76,7 +77,7 @@ def write_report(path: Path, report: Report) -> None:
             for one in (report.suspects or [])[:MAX_SUSPECTS_PICTURED]
         ],
         comparison=report.metrics.get("comparison") and describe_comparison(report.metrics["comparison"]),
-        split_kind=SPLIT_KINDS.get(report.metrics["split"]),
+        split_lines=describe_split(report.metrics),
         examples=[_stages(report, one_of_each[name]) for name in sorted(one_of_each)[:MAX_EXAMPLES]],
     )
 

@@ -21,6 +21,8 @@ class SceneSection:
     overview: np.ndarray
     ships: list[dict[str, Any]]  # the rows of the table
     pictures: list[str]  # of the first ships
+    summary: str  # how it was read, and what was masked and dropped
+    is_simulated: bool
 
     def picture(self) -> str:
         sea = float(np.median(lit)) if (lit := self.overview[self.overview > 0]).size else 1.0
@@ -35,10 +37,9 @@ def ship_picture(chip: np.ndarray) -> str:
 
 
 def write_scene_page(
-    path: Path, sections: list[SceneSection], classes: list[str], is_simulated: bool
+    path: Path, sections: list[SceneSection], classes: list[str], is_run_simulated: bool
 ) -> None:
     colours = {name: COLOURS[index % len(COLOURS)] for index, name in enumerate(classes)}
     counts = Counter(ship.get("label") for section in sections for ship in section.ships) if classes else {}
-    write_page(
-        path, "scenes.html", sections=sections, colours=colours, counts=counts, is_simulated=is_simulated
-    )
+    is_simulated = is_run_simulated or any(section.is_simulated for section in sections)
+    write_page(path, "scenes.html", is_simulated, sections=sections, colours=colours, counts=counts)

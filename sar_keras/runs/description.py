@@ -10,8 +10,9 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 import sar_keras
+from sar_keras.chips.names import channel_of
 from sar_keras.chips.records import ChipRecord
-from sar_keras.chips.splits import Split, hold_out
+from sar_keras.chips.splits import PARTS, Split, hold_out
 from sar_keras.chips.survey import Survey
 from sar_keras.config.options import VALIDATION_SHARE, ReadOptions
 from sar_keras.config.recipe import Recipe
@@ -20,7 +21,7 @@ from sar_keras.preparation.grain import GrainModel
 from sar_keras.preparation.measuring import Measurements
 from sar_keras.preparation.planning import plan_run
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 SEEN = ("train", "validation")
 Options = TypeVar("Options", bound=ReadOptions)
 
@@ -31,7 +32,7 @@ class RunDescription:
     recipe: Recipe  # with its open settings filled in
     classes: list[str]
     spec: PreparationSpec
-    chips: list[dict[str, Any]] = field(repr=False)  # path, label, group, split, checksum and spacing of each
+    chips: list[dict[str, Any]] = field(repr=False)  # as `list_chips` gives them
     split_kind: str  # as in `Split`
     measured: Measurements | None = None  # None before format 4
     grain: GrainModel | None = field(default=None, repr=False)  # None before format 4
@@ -51,6 +52,25 @@ class RunDescription:
     @property
     def largest_class(self) -> str:
         return max(self.classes, key=Counter(record.label for record in self.records("train")).__getitem__)
+
+    @cached_property
+    def is_simulated(self) -> bool:
+        """Whether any chip that it learnt from or was scored on is."""
+        return self.recipe.simulate or any(
+            self.chips[index].get("simulated") for index in self.indices(*PARTS)
+        )
+
+    @property
+    def polarisations(self) -> list[list[str]]:
+        """The distinct `Chip.polarisations` of its training chips. Empty before format 5."""
+        return self.measured.polarisations if self.measured else []
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        """What each of its bands is: co or cross. Empty unless all its training chips agree on that."""
+        distinct = {tuple(map(channel_of, bands)) for bands in self.polarisations}
+        is_usual = len(distinct) == 1 and distinct <= {("co",), ("cross",), ("co", "cross")}
+        return distinct.pop() if is_usual else ()
 
     @cached_property
     def learnt(self) -> list[ChipRecord]:
@@ -87,9 +107,10 @@ class RunDescription:
     def options_with(self, kind: type[Options], overrides: Mapping[str, Any]) -> Options:
         """The options that the run was trained with, for other chips."""
         # A class that was large enough to learn is scored however few chips it has now.
-        return replace(
-            kind.pick(self.recipe.to_dict() | {"min_class_size": 0, "corrections": ""}), **overrides
-        )
+        own = vars(self.recipe) | {"min_class_size": 0, "corrections": ""}
+        if not overrides.keys() & {"band", "polarisation"}:
+            own["run_channels"] = self.channels
+        return replace(kind.pick(own), **overrides)
 
     def with_spacing(self, options: ReadOptions) -> Self:
         """`--pixel_spacing` is that of the chips that state none, so also of a run whose chips did not."""
@@ -106,6 +127,7 @@ class RunDescription:
             "split": self.split_kind,
             "preparation": asdict(self.spec),
             "recipe": asked,
+            "infers_scale": self.recipe.infers_scale,
             "plan": {name: value for name, value in self.recipe.to_dict().items() if value != asked[name]},
             "measured": self.measured and asdict(self.measured),
             "chips": self.chips,
@@ -116,9 +138,10 @@ class RunDescription:
     def from_json(cls, stored: dict[str, Any]) -> Self:
         if stored["format_version"] < 4:
             stored = _migrated(stored)
+        infers_scale = stored["format_version"] >= 5 and stored["infers_scale"]
         return cls(
-            Recipe(**stored["recipe"]),
-            Recipe(**stored["recipe"] | stored["plan"]),
+            Recipe(**stored["recipe"], infers_scale=infers_scale),
+            Recipe(**stored["recipe"] | stored["plan"], infers_scale=infers_scale),
             stored["classes"],
             PreparationSpec.from_json(stored["preparation"]),
             stored["chips"],
@@ -159,5 +182,6 @@ def list_chips(survey: Survey, split: Split) -> list[dict[str, Any]]:
             "checksum": chip.checksum,
             "spacing": list(chip.spacing or []),
         }
+        | ({"simulated": True} if chip.is_simulated else {})
         for chip, group, part in zip(survey.chips, split.groups, split.parts, strict=True)
     ]

@@ -1,6 +1,6 @@
 """Everything that is done to a chip before the network sees it: a check, its size, its preparation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,6 +25,7 @@ LARGE_RATIO, LARGE_SIDE = 8.0, 2048
 class Examined:
     prepared: Prepared
     size: HullSize | None = None
+    polarisations: tuple[str, ...] = ()  # as in `Chip`
 
 
 def examine(bands: np.ndarray, to_ground: np.ndarray | None, run: RunDescription) -> Examined:
@@ -36,7 +37,7 @@ def examine(bands: np.ndarray, to_ground: np.ndarray | None, run: RunDescription
         raise InputError("is a scene, not a chip of one ship; use python -m sar_keras.detect")
     return Examined(
         prepare_amplitudes(bands, run.spec, spacing),
-        None if to_ground is None else measure_hull(first, to_ground),
+        None if to_ground is None else measure_hull(bands, to_ground),
     )
 
 
@@ -44,6 +45,7 @@ def examine_record(record: ChipRecord, options: ReadOptions, run: RunDescription
     with naming_memory_errors(record.path):
         chip = load_chip(record, options)
         try:
-            return examine(chip.bands, chip.to_ground, run)
+            examined = examine(chip.bands, chip.to_ground, run)
         except InputError as error:
             raise ChipError(record.path, str(error)) from None
+    return replace(examined, polarisations=tuple(chip.polarisations))

@@ -16,6 +16,8 @@ from sar_keras.utils.backend import uses_tensorflow
 from sar_keras.utils.storage import held_alone, holds_anything, remove, write_csv, write_json, write_text
 
 SPLIT_COLUMNS = ("path", "label", "group", "split")
+# A heavier model gains more from a GPU, or from all cores on one chip, than from a quick start.
+MAX_CACHED_MULTIPLY_ADDS = 5e9
 
 
 class RunFolder:
@@ -87,10 +89,19 @@ class RunFolder:
             wanted += [self.review] * (run.format_version >= 4)
         return [path for path in wanted if not path.exists()] + [self.metrics] * (not self.read_metrics())
 
+    def missing_exports(self) -> list[Path]:
+        if not uses_tensorflow():
+            return []
+        is_cached = (self.read_metrics() or {}).get("multiply_adds", 0) <= MAX_CACHED_MULTIPLY_ADDS
+        wanted = [self.saved_model, self.onnx_cache] if is_cached else [self.saved_model]
+        return [path for path in wanted if not path.exists()]
+
     def missing_parts(self, run: RunDescription) -> list[Path]:
         wanted = [self.flags, self.split, self.seen_chips, self.model, self.history]
-        wanted += [self.saved_model] * uses_tensorflow() + [self.simulated_chips] * run.recipe.simulate
-        return [path for path in wanted if not path.exists()] + self.missing_scores(run, with_report=True)
+        if run.recipe.simulate:
+            wanted.append(self.simulated_chips)
+        missing = [path for path in wanted if not path.exists()]
+        return missing + self.missing_exports() + self.missing_scores(run, with_report=True)
 
     def write_description(self, run: RunDescription, data_dir: Path | str) -> None:
         """Only the files that are missing: a started run's stay in the format that they have."""
@@ -110,7 +121,7 @@ class RunFolder:
             if (run := self.read_description()).enrolled:
                 raise InputError(f"{self.path}: holds a run that enroll made; {self.remedy}")
             stored = run.asked.to_dict()
-            if changed := changed_flags(stored, recipe, is_older=run.format_version < FORMAT_VERSION):
+            if changed := changed_flags(stored, recipe, is_older=run.format_version < 4):
                 changes = (
                     f"--{name} was {as_text(stored[name])!r}, now {as_text(getattr(recipe, name))!r}"
                     for name in changed
@@ -130,7 +141,10 @@ class RunFolder:
         changes += [f"{name} is new" for name in now if name not in before]
         # Any change moves other chips' groups and sides, so those are named only when nothing else differs.
         # An older run keeps the split that it has: twins and spacings were found by other rules.
-        for key in ("checksum", "label", "spacing", "group", "split")[: 5 if run.format_version >= 4 else 2]:
+        keys = ["checksum", "label"]
+        if run.format_version == FORMAT_VERSION:
+            keys += ["spacing", "group", "split"]
+        for key in keys:
             what = "other pixels" if key == "checksum" else f"another {key}"
             changes = changes or [f"{name} has {what}" for name in now if before[name][key] != now[name][key]]
         if changes:

@@ -32,6 +32,7 @@ from sar_keras.training.augmentation import Augmentation
 from sar_keras.training.history import History, kept_epoch, read_history
 from sar_keras.trust.assembly import trust_of
 from sar_keras.utils.backend import plain_errors, uses_tensorflow
+from sar_keras.utils.ledger import Ledger
 from sar_keras.utils.storage import remove, write_json, written_whole
 
 if TYPE_CHECKING:
@@ -89,7 +90,7 @@ def complete_run(
             classifier, history = learn(classifier, folder, run, inputs.seen.images, devices, log)
             save_model(classifier, folder)
 
-        if export and not folder.saved_model.exists():
+        if export and (folder.missing_exports() or not uses_tensorflow()):
             export_model(classifier, run, folder)
         if needs_scores:
             _score(TrainedModel(run, folder.path, Engine(folder, classifier)), folder, inputs, history, log)
@@ -111,7 +112,9 @@ def _score(
     predictions = model.classify_prepared(inputs.test)
     metrics = score_predictions(run, tested, predictions) | _describe_training(model, history)
     if run.recipe.split_from:
-        metrics["comparison"] = compare_runs(run, predictions)
+        metrics["comparison"] = compare_runs(run, predictions, inputs.data_dir)
+    if run.recipe.folds:
+        metrics |= {"fold": run.recipe.fold, "folds": run.recipe.folds}
     if log:
         log.write_history(history)
         if tested:
@@ -121,22 +124,26 @@ def _score(
             log.write_embeddings(
                 model.run(inputs.seen.images)["embedding"], inputs.seen.images, run.records(*SEEN)
             )
+    ledger = Ledger(folder.path, "train")
     if audit := inputs.audit:
         files = {chip.record.name: chip.record for chip in audit.survey.chips}
-        write_run_report(
-            folder.report,
-            f"Run {folder.path.absolute().name}",
-            model,
-            run.recipe,
-            audit,
-            inputs.notes,
-            [files[record.name] for record in tested],
-            predictions,
-            metrics,
-            history,
-            check_labels(model, [files[record.name] for record in run.learnt], folder),
-        )
-    write_scored(folder.predictions, run.classes, tested, predictions)
+        suspects = check_labels(model, [files[record.name] for record in run.learnt], folder, ledger)
+        with ledger.writing(folder.report.name) as scratch:
+            write_run_report(
+                scratch,
+                f"Run {folder.path.absolute().name}",
+                model,
+                run.recipe,
+                audit,
+                inputs.notes,
+                [files[record.name] for record in tested],
+                predictions,
+                metrics,
+                history,
+                suspects,
+            )
+    with ledger.writing(folder.predictions.name) as scratch:
+        write_scored(scratch, run.classes, tested, predictions)
     write_json(folder.metrics, metrics)
 
 

@@ -60,7 +60,7 @@ def score_predictions(
     run: RunDescription, records: Sequence[ChipRecord], predictions: Sequence[Prediction]
 ) -> dict[str, Any]:
     about: dict[str, Any] = {
-        "simulated": run.recipe.simulate,
+        "simulated": run.is_simulated,
         "enrolled": run.enrolled,
         "split": run.split_kind,
     }

@@ -21,13 +21,16 @@ from sar_keras.runs.trained_model import TrainedModel
 from sar_keras.trust.assembly import trust_of
 from sar_keras.trust.label_noise import find_suspects, unbiased_features
 from sar_keras.utils.console import say
+from sar_keras.utils.ledger import Ledger
 from sar_keras.utils.storage import write_csv
 
 MAX_SUCCESSES, MAX_MISTAKES, NEAREST_SHOWN = 6, 12, 4
 SUSPECT_COLUMNS = ("path", "label", "label_probability", "likelier_label", "likelier_probability")
 
 
-def check_labels(model: TrainedModel, records: list[ChipRecord], folder: RunFolder) -> list[Suspect] | None:
+def check_labels(
+    model: TrainedModel, records: list[ChipRecord], folder: RunFolder, ledger: Ledger
+) -> list[Suspect] | None:
     """Writes and returns the suspect labels among `records`, the learnt chips. None for format 1 or 2."""
     if not (trust := trust_of(model.classifier)):
         return None
@@ -59,8 +62,10 @@ def check_labels(model: TrainedModel, records: list[ChipRecord], folder: RunFold
         [one.record.name, one.record.label, f"{one.of_label:.4f}", one.likelier, f"{one.of_likelier:.4f}"]
         for one in suspects
     )
-    write_review(folder.review, suspects, run.classes, run.corrections, run.recipe, run.spec)
-    write_csv(folder.suspect_labels, SUSPECT_COLUMNS, rows)
+    with ledger.writing(folder.review.name) as scratch:
+        write_review(scratch, suspects, run.classes, run.corrections, run.recipe, run.spec, run.is_simulated)
+    with ledger.writing(folder.suspect_labels.name) as scratch:
+        write_csv(scratch, SUSPECT_COLUMNS, rows)
     if suspects:
         say(f"{len(suspects)} training label(s) look wrong: {folder.review}")
     return suspects

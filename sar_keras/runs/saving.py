@@ -7,13 +7,10 @@ import numpy as np
 from sar_keras.acceleration import optimize_for_inference
 from sar_keras.runs.description import RunDescription
 from sar_keras.runs.engine import Engine, References, write_cache
-from sar_keras.runs.folder import RunFolder
+from sar_keras.runs.folder import MAX_CACHED_MULTIPLY_ADDS, RunFolder
 from sar_keras.utils.backend import LEFT_OUT_UNDER_JAX, plain_errors, uses_tensorflow
 from sar_keras.utils.console import say
 from sar_keras.utils.storage import remove, written_whole
-
-# A heavier model gains more from a GPU, or from all cores on one chip, than from a quick start.
-MAX_CACHED_MULTIPLY_ADDS = 5e9
 
 
 def save_model(classifier: Any, folder: RunFolder) -> None:
@@ -22,7 +19,7 @@ def save_model(classifier: Any, folder: RunFolder) -> None:
 
 
 def export_model(classifier: Any, run: RunDescription, folder: RunFolder) -> None:
-    """The ONNX cache, then saved_model/."""
+    """The ONNX cache, then saved_model/ unless it is there."""
     if not uses_tensorflow():
         say(LEFT_OUT_UNDER_JAX)
         return
@@ -33,6 +30,8 @@ def export_model(classifier: Any, run: RunDescription, folder: RunFolder) -> Non
     network = trace_network(optimize_for_inference(classifier))
     with plain_errors(folder.path):
         _write_cache(classifier, network, run, folder)
+        if folder.saved_model.exists():
+            return
         with written_whole(folder.saved_model) as scratch:
             export_saved_model(network, run.classes, run.spec, run.grain, scratch)
     if not takes_raw_chips(run.spec):

@@ -12,6 +12,7 @@ import numpy as np
 import scipy
 
 from sar_keras.chips.amplitudes import clean_bands
+from sar_keras.chips.bands import describe_polarisations, may_be_alike
 from sar_keras.chips.georeference import north_up
 from sar_keras.chips.layouts import list_inputs
 from sar_keras.chips.reading import FileAmplitudes, load_chip
@@ -25,6 +26,7 @@ from sar_keras.runs.engine import Engine, References
 from sar_keras.runs.examining import Examined, examine, examine_record
 from sar_keras.runs.folder import RunFolder
 from sar_keras.runs.prediction import Neighbour, Prediction, predictions_from
+from sar_keras.utils.console import say
 from sar_keras.utils.parallel import map_in_threads
 
 if TYPE_CHECKING:
@@ -42,6 +44,7 @@ class TrainedModel:
     run_dir: Path
     engine: Engine
     reading: Mapping[str, Any] = field(default_factory=dict)  # overrides of the run's `ReadOptions`
+    _polarisations_met: set[tuple[str, ...]] = field(default_factory=set, init=False)
 
     def __repr__(self) -> str:
         return f"TrainedModel({str(self.run_dir)!r}, classes={self.description.classes})"
@@ -163,8 +166,23 @@ class TrainedModel:
 
         if nearest:
             self._references  # noqa: B018 (if that takes TensorFlow, this thread must load it)
-        batches = iter(lambda: list(itertools.islice(examined, CHIPS_AT_ONCE)), [])
+        checked = map(self._check_polarisations, examined)
+        batches = iter(lambda: list(itertools.islice(checked, CHIPS_AT_ONCE)), [])
         return itertools.chain.from_iterable(map_in_threads(classify, batches))
+
+    def _check_polarisations(self, item: Any) -> Any:
+        """Passes the item on. Says, once for each, which polarisations are not the run's own."""
+        if isinstance(item, Examined) and item.polarisations not in self._polarisations_met:
+            self._polarisations_met.add(item.polarisations)
+            own = self.description.polarisations
+            if own and not any(all(map(may_be_alike, bands, item.polarisations)) for bands in own):
+                learnt = " or ".join(map(describe_polarisations, own))
+                given = describe_polarisations(item.polarisations)
+                say(
+                    f"The run learnt from {learnt}, but is given {given}. "
+                    "Ships look different there, so its scores and confidences may not hold."
+                )
+        return item
 
     def _nearest(self, outputs: dict[str, np.ndarray], count: int) -> Iterator[tuple[Neighbour, ...]]:
         (features, limit), learnt = self._references, self.description.learnt

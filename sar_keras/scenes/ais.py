@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 import numpy as np
 from dateutil import parser
 
-from sar_keras.chips.layouts.mmsi import parse_mmsi
+from sar_keras.chips.layouts.folders import PART_NAMES
+from sar_keras.chips.layouts.identities import GROUP_COLUMNS, group_of, parse_mmsi
 from sar_keras.errors import InputError
 from sar_keras.scenes.points import Points
 
@@ -30,6 +31,8 @@ class Vessel:
     label: str
     mmsi: str
     problem: str = ""
+    group: str = ""  # these two as in a manifest
+    split: str = ""
 
 
 def labels_of(points: Points) -> list[str]:
@@ -42,6 +45,19 @@ def labels_of(points: Points) -> list[str]:
     return [names.get(text, text) for text in texts]
 
 
+def splits_of(points: Points) -> list[str]:
+    """A column that names no part at all, such as a current's `set`, is no split."""
+    texts = [text.lower() for text in points.texts("split")]
+    if not PART_NAMES.keys() & set(texts):
+        return [""] * len(texts)
+    for index, text in enumerate(texts):
+        if text and text not in PART_NAMES:
+            raise InputError(
+                f"{points.place(index)}: split must be train, validation, test or empty; got {text!r}"
+            )
+    return [PART_NAMES.get(text, "") for text in texts]
+
+
 def vessels_at(points: Points, pixels: np.ndarray, time: datetime | None) -> list[Vessel]:
     """One for each MMSI, and for each row that has none. `pixels` is from `locate`."""
     labels, mmsis, tracks = labels_of(points), points.texts("mmsi"), defaultdict(list)
@@ -50,7 +66,7 @@ def vessels_at(points: Points, pixels: np.ndarray, time: datetime | None) -> lis
     texts = points.texts("time")
     has_times = time is not None and any(texts)
     offsets = _seconds_after(points, texts, time) if time and has_times else np.zeros(len(texts))
-    vessels = []
+    splits, vessels = splits_of(points), []
     for key, track in tracks.items():
         if not has_times and np.ptp(pixels[:, track], axis=1).max() > 1:
             remedy = (
@@ -63,9 +79,11 @@ def vessels_at(points: Points, pixels: np.ndarray, time: datetime | None) -> lis
         types = Counter(labels[index] for index in track if labels[index])
         problem = problem or ("no ship type" if not types else "several ship types" if len(types) > 1 else "")
         nearest = track[np.abs(np.nan_to_num(offsets[track], nan=np.inf)).argmin()]
-        vessels.append(
-            Vessel(nearest, position, next(iter(types), ""), key if isinstance(key, str) else "", problem)
-        )
+        # An identity may stand in only one of a vessel's rows.
+        group = next(filter(None, (group_of(points.cells(index, GROUP_COLUMNS)) for index in track)), "")
+        split = next(filter(None, (splits[index] for index in track)), "")
+        mmsi = key if isinstance(key, str) else ""
+        vessels.append(Vessel(nearest, position, next(iter(types), ""), mmsi, problem, group, split))
     return vessels
 
 

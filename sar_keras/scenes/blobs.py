@@ -1,32 +1,47 @@
-"""Bright regions, and which of them together make one ship. Sizes are in the reduced image's pixels."""
+"""Bright shapes, and which of them together make one hull. Sizes are in cells."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 import scipy
 
+from sar_keras.scenes.cells import CellGrid
+
 PIECE_GAP = 0.5  # of the longer piece's length
-# A return with less than this share of a nearby ship's contrast may be its echo...
-FAINT, REACH, REACH_IN_LENGTHS = 0.55, 60.0, 3.0
-# ...and is taken for one if it is close, or weak, or along the ship's row or column, where sidelobes run.
-CLOSE, WEAK_SCORE, SIDELOBE_SINE = 10.0, 15.0, 0.25
+MAX_GAP, LONGEST_SHIP = 100.0, 460.0  # metres
 
 
 @dataclass(frozen=True)
 class Blob:
     centre: np.ndarray  # (row, column)
     covariance: np.ndarray
+    box: np.ndarray  # (top, left) and (bottom, right), of its edges
     area: int
-    contrast: float  # of its peak over the sea
-    score: float  # the same, in the sea's deviations
+    rise: float  # how far its peak is over the sea, on the root of amplitude, where the sea is 1
+    score: float  # the same, in the sea's standard deviations
+    core: np.ndarray  # how many rows and columns its cells of half the peak span, before they are blurred
 
     @classmethod
-    def of(cls, points: np.ndarray, rises: np.ndarray, deviation: float) -> Self:
+    def of(cls, points: np.ndarray, rises: np.ndarray, deviation: float, unblurred: np.ndarray) -> Self:
         # Weighted, so that a wake that is joined to the hull draws the centre less.
-        centre, peak = np.average(points, axis=0, weights=rises**2), float(rises.max())
-        return cls(centre, np.cov(points.T, bias=True), len(points), peak, peak / deviation)
+        centre, peak = rises**2 @ points / (rises**2).sum(), float(rises.max())
+        offsets = points - points.mean(axis=0)
+        return cls(
+            centre,
+            offsets.T @ offsets / len(points),
+            np.array([points.min(axis=0), points.max(axis=0) + 1]),
+            len(points),
+            peak,
+            peak / deviation,
+            np.ptp(points[unblurred >= unblurred.max() / 2], axis=0) + 1,
+        )
+
+    @property
+    def contrast(self) -> float:
+        """Its peak's intensity over the sea's."""
+        return (1 + self.rise) ** 4
 
     @cached_property
     def length(self) -> float:
@@ -40,47 +55,37 @@ class Blob:
         """From its centre to its edge."""
         return float(np.sqrt(3 * direction @ self.covariance @ direction + 0.25))
 
+    def shifted(self, offset: np.ndarray) -> "Blob":
+        return replace(self, centre=self.centre + offset, box=self.box + offset)
 
-def as_ships(blobs: list[Blob]) -> list[Blob]:
-    """Joins the pieces of each hull, and drops sidelobes and wakes. The result is in order of rows."""
-    blobs = sorted(blobs, key=lambda blob: (-round(blob.contrast * blob.area**0.25, 3), *blob.centre))
-    tree, ships = scipy.spatial.KDTree(np.reshape([blob.centre for blob in blobs], (-1, 2))), []
+
+def join_pieces(blobs: list[Blob], grid: CellGrid) -> list[Blob]:
+    """One blob for each hull, the most prominent first."""
+    blobs = sorted(blobs, key=lambda blob: (-round(blob.rise * blob.area**0.25, 3), *blob.centre.round(3)))
+    tree, hulls = scipy.spatial.KDTree(np.reshape([blob.centre for blob in blobs], (-1, 2))), []
     taken: set[int] = set()
-    for index, ship in enumerate(blobs):
+    for index, hull in enumerate(blobs):
         if index in taken:
             continue
         taken.add(index)
-        for other in sorted(
-            set(tree.query_ball_point(ship.centre, REACH + REACH_IN_LENGTHS * ship.length)) - taken
-        ):
-            if _is_piece(ship, blobs[other]):
-                ship = _joined(ship, blobs[other])
+        for other in sorted(set(tree.query_ball_point(hull.centre, 10 + 2 * hull.length)) - taken):
+            if _is_piece(hull, blobs[other], grid):
+                hull = _joined(hull, blobs[other])
                 taken.add(other)
-            elif _is_echo(ship, blobs[other]):
-                taken.add(other)
-        ships.append(ship)
-    return sorted(ships, key=lambda ship: tuple(ship.centre))
+        hulls.append(hull)
+    return hulls
 
 
-def _bearing(ship: Blob, other: Blob) -> tuple[np.ndarray, float]:
-    distance = float(np.hypot(*(other.centre - ship.centre))) + 1e-9
-    return (other.centre - ship.centre) / distance, distance
-
-
-def _is_piece(ship: Blob, other: Blob) -> bool:
-    """Whether `other` overlaps the ship, or continues its axis across a gap that is short beside it."""
-    direction, distance = _bearing(ship, other)
-    is_in_line = ship.reach(direction) > 0.4 * ship.length
-    gap = distance - ship.reach(direction) - other.reach(direction)
-    return gap < PIECE_GAP * max(ship.length, other.length) * is_in_line
-
-
-def _is_echo(ship: Blob, other: Blob) -> bool:
-    direction, distance = _bearing(ship, other)
-    is_likely = (
-        distance < CLOSE + ship.length or other.score < WEAK_SCORE or np.abs(direction).min() < SIDELOBE_SINE
-    )
-    return bool(is_likely and other.contrast < FAINT * ship.contrast)
+def _is_piece(hull: Blob, other: Blob, grid: CellGrid) -> bool:
+    """Whether `other` overlaps the hull, or continues its axis across a gap that is short beside it."""
+    distance = float(np.hypot(*(other.centre - hull.centre))) + 1e-9
+    direction = (other.centre - hull.centre) / distance
+    reaches = hull.reach(direction) + other.reach(direction)
+    if distance < reaches:
+        return True
+    is_in_line = hull.reach(direction) > 0.4 * hull.length
+    widest_gap = min(PIECE_GAP * max(hull.length, other.length), grid.in_cells(MAX_GAP))
+    return is_in_line and distance - reaches < widest_gap and distance + reaches < grid.in_cells(LONGEST_SHIP)
 
 
 def _joined(one: Blob, other: Blob) -> Blob:
@@ -92,7 +97,9 @@ def _joined(one: Blob, other: Blob) -> Blob:
     return Blob(
         one.centre + share * offset,
         covariance,
+        np.array([np.minimum(one.box[0], other.box[0]), np.maximum(one.box[1], other.box[1])]),
         area,
-        max(one.contrast, other.contrast),
+        max(one.rise, other.rise),
         max(one.score, other.score),
+        np.maximum(one.core, other.core),
     )

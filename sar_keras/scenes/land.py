@@ -1,115 +1,137 @@
-"""Which of a scene's pixels are land: by the user's polygons or mask, or by a coastline."""
+"""Which parts of a scene are land, and whether a mask can be right."""
 
-import functools
-import threading
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+import cv2
 import numpy as np
-from rasterio.windows import Window
+import scipy
 
-from sar_keras.chips.decoding import decode, is_tiff, reading_errors
-from sar_keras.chips.georeference import Placement
 from sar_keras.chips.raster import CHIP_SUFFIXES
-from sar_keras.chips.tiff import open_tiff
-from sar_keras.errors import InputError, first_line, require_path
-from sar_keras.scenes.cfar import OnLand
-from sar_keras.scenes.geojson import read_features
+from sar_keras.errors import InputError, require_path
+from sar_keras.scenes import coastline
+from sar_keras.scenes.land_files import LandImage, LandPolygons
 from sar_keras.scenes.scene import Scene
 
-_LOADING = threading.Lock()
+LATTICE = 65  # places a side, between which a scene's coordinates are interpolated
+
+# Takes a scene's rows and columns, and says which are on land.
+OnLand = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
-def land_of(scene: Scene, land: str) -> OnLand | None:
-    """`land` is coast, none, a GeoJSON file of polygons, or a mask that is not 0 on land."""
-    placement = scene.placement if scene.is_placed else None
-    if land == "none" or (land == "coast" and not placement):
-        return None
-    if land != "coast" and require_path(land, "land").suffix.lower() in CHIP_SUFFIXES:
-        return _by_mask(Path(land), scene, placement)
-    if not placement:
-        raise InputError(
-            f"{scene.record.path}: is not placed on the map, so --land must be a mask of its size"
+@dataclass(frozen=True)
+class SceneLand:
+    contains: OnLand
+    corners: np.ndarray  # whether each corner of the detector's blocks is on land
+
+    @property
+    def share(self) -> float:
+        return float(self.corners.mean())
+
+    @property
+    def block_shares(self) -> np.ndarray:
+        """For each block: 0 at sea, 1 well inland, and a half along the shore."""
+        corners = self.corners.astype(np.uint8)
+        touches = cv2.dilate(corners, np.ones((2, 2), np.uint8), anchor=(0, 0))
+        # A channel can pass between a block's corners, so its neighbours must be land too.
+        is_inland = cv2.erode(corners, np.ones((4, 4), np.uint8), anchor=(1, 1))
+        return (touches + is_inland)[:-1, :-1] / 2
+
+
+class Land:
+    """What --land names: coast, none, a GeoJSON file of polygons, or a mask that is not 0 on land.
+
+    It is refused once it has missed, or wholly covered, every one of a command's scenes.
+    """
+
+    def __init__(self, land: Path | str, scene_count: int) -> None:
+        self._name, self._scenes_left = str(land), scene_count
+        self._source: LandImage | LandPolygons | None = None
+        if self._name not in ("coast", "none"):
+            path = require_path(land, "land")
+            self._source = LandImage(path) if path.suffix.lower() in CHIP_SUFFIXES else LandPolygons(path)
+
+    def of(self, scene: Scene, block_pixels: np.ndarray) -> tuple[SceneLand | None, str]:
+        """The scene's land, and words that say how much that is."""
+        if self._name == "none":
+            return None, "no land masked"
+        if self._name == "coast" and not scene.is_placed:
+            return None, "not placed on the map, so no land masked"
+        contains, fault = self._on_land(scene)
+        edges = (
+            np.minimum(np.arange(0, side + step, step), side - 1)
+            for side, step in zip(scene.shape, block_pixels, strict=True)
         )
-    contains = _on_coastline if land == "coast" else _by_polygons(Path(land))
-    return lambda rows, columns: contains(*placement.to_lonlat(rows, columns))
+        rows, columns = np.meshgrid(*edges, indexing="ij")
+        land = SceneLand(contains, contains(rows.ravel(), columns.ravel()).reshape(rows.shape))
+        if land.share == 1 and self._name == "coast":
+            fault = (
+                "the built-in coastline calls all of it land; for a river or a small lake, pass --land=none"
+            )
+        elif land.share == 1:
+            fault = f"{self._name} calls all of it land; mark the land and not the sea, which in a mask is 0"
+        self._scenes_left -= bool(fault)
+        if not self._scenes_left:
+            raise InputError(f"{scene.path}: {fault}")
+        return land, fault or f"{land.share:.1%} masked as land"
+
+    def _on_land(self, scene: Scene) -> tuple[OnLand, str]:
+        """Also says why, if the source misses the scene."""
+        source = self._source
+        if isinstance(source, LandImage):
+            placement = source.file.placement
+            if not (scene.is_placed and placement and placement.is_on_earth):
+                if source.file.shape != scene.shape:
+                    raise InputError(
+                        f"{self._name}: is not of the size of {scene.path}; "
+                        "for another size, both must be placed"
+                    )
+                return lambda rows, columns: source.contains(np.array([rows, columns])), ""
+        if not scene.is_placed:
+            raise InputError(f"{scene.path}: is not placed on the map, so --land must be a mask of its size")
+
+        lonlat = _lattice_of(scene)
+        missed = f"{self._name} lies elsewhere; check that it is of this area, or pass --land=none"
+        if isinstance(source, LandImage):
+            assert placement
+            in_mask = placement.to_pixel(*lonlat.reshape(2, -1))
+            to_mask = _interpolation(in_mask.reshape(lonlat.shape), scene.shape)
+            is_met = source.holds(in_mask).any() or _lies_within(source, in_mask)
+            return lambda rows, columns: source.contains(to_mask(rows, columns)), "" if is_met else missed
+
+        to_lonlat = _interpolation(lonlat, scene.shape)
+        is_land = source.contains if source else coastline.is_land
+
+        def contains(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+            longitudes, latitudes = to_lonlat(rows, columns)
+            return is_land((longitudes + 180) % 360 - 180, latitudes)
+
+        if not source or source.reaches(*lonlat.reshape(2, -1)):
+            return contains, ""
+        if source.reaches(*lonlat.reshape(2, -1)[::-1]):
+            return contains, f"{self._name} seems to have longitude and latitude swapped; exchange them"
+        return contains, missed
 
 
-def _on_coastline(longitudes: np.ndarray, latitudes: np.ndarray) -> np.ndarray:
-    with _LOADING:
-        mask = _coastline()
-    return mask.contains_many(longitudes, np.clip(latitudes, -90, 90))
+def _lies_within(mask: LandImage, scene_in_mask: np.ndarray) -> bool:
+    return bool((scene_in_mask.min(axis=1) < 0).all() and (scene_in_mask.max(axis=1) > mask.file.shape).all())
 
 
-@functools.cache
-def _coastline() -> Any:
-    """GSHHG as a raster of 15 arc seconds. Its polygons would take seven seconds and 1.7 GB to load."""
-    import roaring_landmask
-
-    return roaring_landmask.RoaringMask.new(roaring_landmask.LandmaskProvider.Gshhg)
-
-
-@functools.cache
-def _by_polygons(path: Path) -> OnLand:
-    import shapely
-
-    if path.suffix.lower() not in (".geojson", ".json"):
-        raise InputError(f"{path}: --land reads GeoJSON and masks; convert it, as with ogr2ogr -f GeoJSON")
-    try:
-        shapes = [shapely.geometry.shape(one["geometry"]) for one in read_features(path) if one["geometry"]]
-    except (shapely.errors.ShapelyError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise (
-            error
-            if isinstance(error, InputError)
-            else InputError(f"{path}: has a broken geometry ({first_line(error)}); mend it")
-        ) from None
-    if not any(one.area for one in shapes):
-        raise InputError(f"{path}: has no polygon; --land needs the land's areas, not lines or points")
-    tree = shapely.STRtree(shapes)
-
-    def contains(longitudes: np.ndarray, latitudes: np.ndarray) -> np.ndarray:
-        inside = np.zeros(len(longitudes), bool)
-        with _LOADING:  # a prepared geometry serves one thread at a time
-            for index in tree.query(shapely.multipoints(np.column_stack([longitudes, latitudes])).envelope):
-                shapely.prepare(shapes[index])
-                inside |= shapely.intersects_xy(shapes[index], longitudes, latitudes)
-        return inside
-
-    return contains
+def _lattice_of(scene: Scene) -> np.ndarray:
+    """Longitudes, with no jump at the antimeridian, and latitudes: (2, LATTICE, LATTICE)."""
+    assert scene.placement
+    rows, columns = np.meshgrid(*(np.linspace(0, side, LATTICE) for side in scene.shape), indexing="ij")
+    longitudes, latitudes = scene.placement.to_lonlat(rows.ravel(), columns.ravel())
+    longitudes = (longitudes - longitudes[0] + 180) % 360 - 180 + longitudes[0]
+    return np.reshape([longitudes, latitudes], (2, LATTICE, LATTICE))
 
 
-def _by_mask(path: Path, scene: Scene, placement: Placement | None) -> OnLand:
-    picture, own = None, None
-    with reading_errors(path):
-        if is_tiff(path):
-            with open_tiff(path) as dataset:
-                shape, own = dataset.shape, Placement.of(dataset)
-        else:
-            shape = (picture := decode(path).pixels[..., 0]).shape
-    if shape != scene.shape and not (placement and own and own.is_on_earth):
-        raise InputError(
-            f"{path}: is not of the size of {scene.record.path}; for another size, both must be placed"
+def _interpolation(lattice: np.ndarray, shape: tuple[int, int]) -> Callable[..., np.ndarray]:
+    def at(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        places = np.array([rows / shape[0], columns / shape[1]]) * (LATTICE - 1)
+        return np.array(
+            [scipy.ndimage.map_coordinates(one, places, order=1, mode="nearest") for one in lattice]
         )
 
-    def on_land(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        is_mapped = placement and own and own.is_on_earth
-        pixels = (
-            own.to_pixel(*placement.to_lonlat(rows, columns))
-            if is_mapped and own and placement
-            else [rows, columns]
-        )
-        pixels = np.floor(np.array(pixels) + 0.5).astype(int)
-        inside = np.all((pixels.T >= 0) & (np.array(shape) > pixels.T), axis=1)
-        if not inside.any():
-            return inside
-        pixels, start = pixels[:, inside], pixels[:, inside].min(axis=1)
-        window = Window.from_slices(*zip(start.tolist(), (pixels.max(axis=1) + 1).tolist(), strict=True))
-        if picture is not None:
-            part = picture[window.toslices()]
-        else:
-            with reading_errors(path), open_tiff(path) as dataset:
-                part = dataset.read(1, window=window, masked=True).filled(0)
-        inside[inside] = np.nan_to_num(part[pixels[0] - start[0], pixels[1] - start[1]]) != 0
-        return inside
-
-    return on_land
+    return at

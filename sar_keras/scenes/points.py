@@ -1,6 +1,7 @@
 """Tables of positions, as CSV or GeoJSON, and where their rows fall in a scene."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,8 @@ import numpy as np
 from sar_keras.chips.layouts.manifest import LABEL, OPTIONAL
 from sar_keras.errors import InputError, require_path
 from sar_keras.scenes.geojson import read_features
-from sar_keras.scenes.scene import Scene, product_name
+from sar_keras.scenes.products import Product
+from sar_keras.scenes.scene import Scene
 from sar_keras.utils.tables import NoHeaderError, Table, find_columns, parse_number, read_table
 
 # With the headers of SNAP's ShipDetections.csv, of xView3 and of AIS exports.
@@ -24,7 +26,7 @@ PIXEL = {
 }
 OTHERS = {
     "label": (*LABEL["label"], "ship_and_cargo_type", "ais_type"),
-    "mmsi": OPTIONAL["mmsi"],
+    **OPTIONAL,
     "scene": (*OPTIONAL["scene"], "path", "image", "file", "filename"),
     "time": ("time", "timestamp", "basedatetime", "datetime", "time_utc", "date_time_utc", "msgtime"),
 }
@@ -41,6 +43,11 @@ class Points:
     def texts(self, column: str) -> list[str]:
         at = self.table.positions.get(column)
         return ["" if at is None else _text(cells[at]) for _, cells in self.table.rows]
+
+    def cells(self, index: int, columns: Iterable[str]) -> dict[str, str]:
+        """Those of a row's cells that the table has."""
+        positions, row = self.table.positions, self.table.rows[index][1]
+        return {name: _text(row[positions[name]]) for name in columns if name in positions}
 
     def others(self, index: int) -> dict[str, Any]:
         """A row's cells, but for its position."""
@@ -78,18 +85,18 @@ def read_points(path: Path) -> Points:
     return points
 
 
-def locate(points: Points, scene: Scene, among: list[Path]) -> np.ndarray:
+def locate(points: Points, scene: Scene, among: list[Product]) -> np.ndarray:
     """Each point's (row, column) in the scene's grid; NaN where it has none, or is of another scene.
 
-    `among` are all the scenes' files. A scene column counts only where it names some of them.
+    `among` are all the scenes. A scene column counts only where it names some of them.
     """
     has_map, has_pixels = (bool(np.isfinite(one).all(axis=0).any()) for one in (points.lonlat, points.pixels))
     if has_map and not has_pixels and not scene.is_placed:
         raise InputError(
-            f"{scene.record.path}: is not placed on the map, so {points.table.path} must give row and column"
+            f"{scene.path}: is not placed on the map, so {points.table.path} must give row and column"
         )
     names = points.texts("scene")
-    is_named = any(_names(name, path) for name in set(names) for path in among)
+    is_named = any(_names(name, product) for name in set(names) for product in among)
     by_map = has_map and scene.is_placed
     if has_pixels and not by_map and len(among) > 1 and not is_named:
         raise InputError(
@@ -97,7 +104,7 @@ def locate(points: Points, scene: Scene, among: list[Path]) -> np.ndarray:
         )
     pixels = _to_pixels(points.lonlat, scene) if by_map else points.pixels.copy()
     if is_named:
-        own = {name for name in set(names) if _names(name, scene.record.path)}
+        own = {name for name in set(names) if _names(name, scene.product)}
         pixels[:, [name not in own for name in names]] = np.nan
     return pixels
 
@@ -129,15 +136,11 @@ def _to_pixels(lonlat: np.ndarray, scene: Scene) -> np.ndarray:
     return pixels
 
 
-def _names(cell: str, path: Path) -> bool:
+def _names(cell: str, product: Product) -> bool:
     name = Path(cell.replace("\\", "/")).name.casefold()
-    own = (
-        path.name,
-        path.stem,
-        product_name(path),
-        f"{product_name(path)}.safe",
-        path.absolute().parent.name,
-    )
+    own = [product.name, f"{product.name}.safe", f"{product.name}.zip"]
+    for file in product.files:
+        own += [file.name, file.stem, file.absolute().parent.name]
     return name in (one.casefold() for one in own)
 
 
@@ -146,6 +149,8 @@ def _features_as_table(path: Path) -> Table:
     for number, feature in enumerate(read_features(path), 1):
         try:
             geometry, row = feature["geometry"], dict(feature["properties"])
+            if feature["id"] is not None:
+                row.setdefault("id", feature["id"])
             if geometry:
                 longitude, latitude = map(float, geometry["coordinates"][:2])
                 row |= {"longitude": longitude, "latitude": latitude}

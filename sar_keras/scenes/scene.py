@@ -1,67 +1,130 @@
 """A scene of any size, read in windows as a chip is read whole."""
 
 import functools
-import os
-import re
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
+from rasterio import Affine
+from rasterio.crs import CRS
 from rasterio.windows import Window
 
-from sar_keras.chips.decoding import decode, is_tiff, reading_errors
-from sar_keras.chips.georeference import Placement, north_up, spacing_of
-from sar_keras.chips.layouts.polarisations import apply_polarisation, with_partner
-from sar_keras.chips.layouts.walking import walk
+from sar_keras.chips.bands import StoredBand, describe_polarisations
+from sar_keras.chips.georeference import WGS84, Placement, north_up, spacing_of
 from sar_keras.chips.raster import Raster
-from sar_keras.chips.reading import read_bands
-from sar_keras.chips.records import ChipRecord, Listing, Spacing
-from sar_keras.chips.tiff import open_tiff, read_raster
-from sar_keras.config.options import ReadOptions
-from sar_keras.errors import InputError, require_path
+from sar_keras.chips.reading import read_amplitudes
+from sar_keras.chips.records import Spacing
+from sar_keras.errors import InputError
+from sar_keras.scenes.control_grid import GridPlacement
+from sar_keras.scenes.products import SENTINEL_1, Product
+from sar_keras.scenes.scene_bands import SceneReading, select_scene_bands, with_run_scale
+from sar_keras.scenes.scene_file import SceneFile
+from sar_keras.scenes.sentinel1 import Annotation, Calibration, find_tables
+from sar_keras.utils.parallel import map_in_threads
 
 # Chips are this many metres across, within these numbers of pixels.
 CHIP_METRES, MIN_CHIP, MAX_CHIP, UNSCALED_CHIP = 1000, 64, 1024, 256
-# Takes top, left, rows and columns. Gives amplitudes of (rows, columns, bands), 0 outside the scene.
-Reader = Callable[[int, int, int, int], np.ndarray]
+SCALE_NAMES = {"auto": "amplitude", "db": "dB"}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Scene:
-    record: ChipRecord
-    options: ReadOptions
-    shape: tuple[int, int]
-    placement: Placement | None
-    pictures: dict[Path, Raster]  # its files that are not TIFFs, which can only be read whole
+    """Close it once done. Any thread may read from it."""
+
+    product: Product
+    reading: SceneReading
+    calibrates: bool = True  # whether a Sentinel-1 product's digital numbers become the root of sigma nought
+    files: dict[Path, SceneFile] = field(default_factory=dict)  # those that have been opened
+
+    def __post_init__(self) -> None:
+        self._sample_of: Callable[[Path], Raster] = functools.cache(lambda path: self._file(path).sample())
+        stated = select_scene_bands(self.product, self.reading, self._sample_of)
+        self.states_its_scale = all(band.scale != "auto" for band in stated)
+        self.bands: list[StoredBand] = with_run_scale(stated, self.reading)
+        first, last = self._file(self.bands[0].path), self._file(self.bands[-1].path)
+        if first.shape != last.shape:
+            raise InputError(f"{first.path}: differs in size from {last.path.name}; give both one grid")
+        self.path, self.shape = first.path, first.shape
+        # What cannot be read as asked is refused now.
+        for band in self.bands:
+            read_amplitudes(self._sample_of(band.path), band, self.reading.options.nodata)
+
+    def reread(self, reading: SceneReading, calibrates: bool) -> "Scene":
+        """The same scene, with other bands or units. The two share their files."""
+        return replace(self, reading=reading, calibrates=calibrates)
+
+    def close(self) -> None:
+        for file in self.files.values():
+            file.close()
+
+    def read(self, top: int, left: int, rows: int, columns: int) -> np.ndarray:
+        """Amplitudes of (rows, columns, bands), which are 0 outside the scene."""
+        start, stop = np.maximum([top, left], 0), np.minimum([top + rows, left + columns], self.shape)
+        amplitudes = np.dstack(self.read_uncalibrated(*start.tolist(), *(stop - start).tolist()))
+        for index, calibration in enumerate(self.calibrations):
+            amplitudes[..., index] /= calibration.gains_at(*map(np.arange, start, stop))
+        padding = [
+            (start[0] - top, top + rows - stop[0]),
+            (start[1] - left, left + columns - stop[1]),
+            (0, 0),
+        ]
+        return np.pad(amplitudes, padding) if np.any(padding) else amplitudes
+
+    def read_uncalibrated(self, top: int, left: int, rows: int, columns: int) -> list[np.ndarray]:
+        """Each band's amplitudes, in a window that lies within the scene."""
+        raster_of = functools.cache(lambda path: self.files[path].read(Window(left, top, columns, rows)))
+        return [
+            read_amplitudes(raster_of(band.path), band, self.reading.options.nodata)[0] for band in self.bands
+        ]
+
+    @functools.cached_property
+    def annotation(self) -> Annotation | None:
+        path = self._tables_of(self.path)[0]
+        return Annotation.read(path) if path else None
+
+    @functools.cached_property
+    def calibrations(self) -> list[Calibration]:
+        """One for each band, or none."""
+        if not self.calibrates or self.bands[0].scale != "amplitude":
+            return []
+        paths = [self._tables_of(band.path)[1] for band in self.bands]
+        if any(paths) and not all(paths):
+            raise InputError(f"{self.product.safe_folder}: lacks a calibration file; download it again")
+        return [Calibration.read(path) for path in paths if path]
+
+    @functools.cached_property
+    def placement(self) -> Placement | None:
+        own = self.files[self.path].placement
+        if not own and self.annotation and len(self.annotation.grid) >= 3:
+            return GridPlacement(self.annotation.grid, CRS.from_string(WGS84), self.shape)
+        if own and own.is_on_earth and not isinstance(own.grid, Affine):
+            return GridPlacement(own.grid, own.crs, self.shape)
+        return own
 
     @property
     def is_placed(self) -> bool:
         return bool(self.placement and self.placement.is_on_earth)
 
+    @property
+    def is_map_projected(self) -> bool:
+        """If not, its rows and columns are taken to run along the radar's range and azimuth."""
+        is_as_annotated = self.annotation and self.annotation.shape == self.shape
+        return self.is_placed and not (is_as_annotated or isinstance(self.placement, GridPlacement))
+
+    @property
+    def is_simulated(self) -> bool:
+        return self._sample_of(self.path).provenance.is_simulated
+
+    @property
+    def is_8_bit(self) -> bool:
+        return self._sample_of(self.path).pixels.dtype == np.uint8
+
     @functools.cached_property
     def spacing(self) -> Spacing | None:
         return spacing_of(self.to_ground(self.shape[0] / 2, self.shape[1] / 2))
-
-    @property
-    def time(self) -> datetime | None:
-        """The middle of the times in its name or its folder's, as in 20240131T101646. They are UTC."""
-        for name in (self.record.path.name, product_name(self.record.path)):
-            try:
-                stamps = re.findall(r"(?<!\d)(20\d{6})[Tt_-]?(\d{6})(?!\d)", name)[:2]
-                times = [
-                    datetime.strptime("".join(one), "%Y%m%d%H%M%S").replace(tzinfo=UTC) for one in stamps
-                ]
-            except ValueError:
-                continue
-            # A second time that is long after the first is that of processing.
-            if times and abs((times[-1] - times[0]).total_seconds()) < 600:
-                return times[0] + (times[-1] - times[0]) / 2
-            if times:
-                return times[0]
-        return None
 
     @property
     def chip_shape(self) -> tuple[int, int]:
@@ -72,106 +135,70 @@ class Scene:
         )
         return 2 * round(sides[0] / 2), 2 * round(sides[1] / 2)
 
+    @property
+    def identity(self) -> str:
+        """The same whichever of its bands are read, and different for another scene of the same name."""
+        if SENTINEL_1.fullmatch(self.product.name[:32]) and self.product.scale:
+            return self.product.name
+        first = min([*self.product.files, *self.product.companions])
+        return hashlib.sha256(self._sample_of(first).pixels.tobytes()).hexdigest()[:16]
+
+    def time_at(self, row: float) -> datetime | None:
+        """When that row was imaged or, if the product does not say, the scene's middle."""
+        if self.annotation:
+            return self.annotation.time_at(row)
+        header = self.files[self.path].snap_header
+        return (header and header.time) or self.product.time
+
     def to_ground(self, row: float, column: float) -> np.ndarray | None:
-        if self.placement:
-            return self.placement.to_ground(row, column)
-        return north_up(spacing) if (spacing := self.options.stated_spacing) else None
+        """As `Placement.to_ground`."""
+        if not self.placement:
+            return north_up(spacing) if (spacing := self.reading.options.stated_spacing) else None
+        matrix = self.placement.to_ground(row, column)
+        if self.annotation and self.annotation.shape == self.shape:
+            # The product's own spacing, so that no chip is resampled over a fraction of a percent.
+            return matrix * self.annotation.spacing / np.linalg.norm(matrix, axis=0)
+        return matrix
 
     def holds(self, pixels: np.ndarray) -> np.ndarray:
         """For (rows, columns) of positions."""
         return np.all((pixels.T >= -0.5) & (np.array(self.shape) - 0.5 > pixels.T), axis=-1)
 
-    def first_band(self) -> "Scene":
-        """The scene without a second file, which detection does not read."""
-        options = replace(self.options, polarisation="co") if self.record.cross else self.options
-        return replace(self, record=replace(self.record, cross=None), options=options)
+    def describe(self) -> str:
+        """How it is read, since a wrong scale or band would otherwise go unseen."""
+        scale = self.bands[0].scale
+        meaning = SCALE_NAMES.get(scale, scale)
+        if self.calibrations:
+            meaning = "digital numbers, calibrated to sigma nought"
+        elif self.product.safe_folder and scale == "amplitude":
+            meaning = "digital numbers, not calibrated"
+        elif scale != "auto" and not self.states_its_scale:
+            meaning += ", as the run's chips were"
+        if self.product.scale not in ("", scale):
+            meaning += f" by --input_scale, though the product holds {self.product.scale}"
+        if self.annotation and self.annotation.shape != self.shape:
+            meaning += "; its size is not the annotation's, whose first rows and columns it is taken for"
+        polarisations = [band.polarisation for band in self.bands]
+        named = f"{describe_polarisations(polarisations)}, " if any(polarisations) else ""
+        return f"{named}read as {meaning}"
 
-    @contextmanager
-    def opened(self) -> Iterator[Reader]:
-        """The reader is for one thread."""
-        with ExitStack() as stack:
-            dataset_of = functools.cache(lambda path: stack.enter_context(open_tiff(path)))
+    def _file(self, path: Path) -> SceneFile:
+        if path not in self.files:
+            self.files[path] = SceneFile(path)
+        return self.files[path]
 
-            def read(top: int, left: int, rows: int, columns: int) -> np.ndarray:
-                start, stop = np.maximum([top, left], 0), np.minimum([top + rows, left + columns], self.shape)
-                window = Window.from_slices(*zip(start.tolist(), stop.tolist(), strict=True))
+    def _tables_of(self, measurement: Path) -> tuple[Path | None, Path | None]:
+        folder = self.product.safe_folder
+        return find_tables(folder, measurement) if folder else (None, None)
 
-                def raster_of(path: Path) -> Raster:
-                    if path in self.pictures:
-                        return replace(
-                            self.pictures[path], pixels=self.pictures[path].pixels[window.toslices()]
-                        )
-                    with reading_errors(path):
-                        return read_raster(dataset_of(path), window)
 
-                bands = read_bands(self.record, self.options, raster_of)[0]
-                padding = [
-                    (start[0] - top, top + rows - stop[0]),
-                    (start[1] - left, left + columns - stop[1]),
-                    (0, 0),
-                ]
-                return np.pad(bands, padding) if np.any(padding) else bands
-
-            yield read
+def open_scene(product: Product, reading: SceneReading) -> Scene:
+    """Also checks that its bands can be read as asked."""
+    # Side by side, as each file of an archive is checked from end to end.
+    at_once = product.files[:2] if reading.options.polarisation == "auto" else ()
+    return Scene(product, reading, files={file.path: file for file in map_in_threads(SceneFile, at_once)})
 
 
 def chip_corner(position: np.ndarray, shape: tuple[int, int]) -> tuple[int, int]:
     top, left = np.floor(position).astype(int) + 1 - np.array(shape) // 2
     return int(top), int(left)
-
-
-def list_scenes(source: Path, options: ReadOptions) -> Listing:
-    """A file, a .SAFE folder, or a folder of either. A scene's two polarisations make one record."""
-    is_folder = require_path(source, "input").is_dir()
-    if is_folder:
-        contents = walk(source)
-        files, notes = contents.chips, contents.notes
-    else:
-        files, notes = with_partner(source) if options.polarisation == "both" else [source], []
-    # A product's other pictures are previews and logos.
-    files = [file for file in files if file.absolute().parent.name == "measurement" or not _safe_folder(file)]
-    if not files:
-        raise InputError(f"{source}: holds no TIFF, PNG, JPEG, BMP or .npy scene; check --input")
-    records = [
-        ChipRecord(file, os.path.relpath(file, source if is_folder else source.parent)) for file in files
-    ]
-    # A ship must not be found once in each polarisation, so a scene's files are never taken one by one.
-    listing = apply_polarisation(Listing("scenes", records, notes), options)
-    if options.polarisation in ("auto", "each") and not all(record.cross for record in listing.records):
-        listing = apply_polarisation(
-            Listing("scenes", records, notes), replace(options, polarisation="co", band="")
-        )
-        listing = replace(listing, records=[replace(record, problem="") for record in listing.records])
-    return listing
-
-
-def open_scene(record: ChipRecord, options: ReadOptions) -> Scene:
-    """Also checks that its bands can be read as asked."""
-    paths = [record.path, *([record.cross.path] if record.cross else [])]
-    pictures, shapes, placement = {}, [], None
-    for path in reversed(paths):
-        with reading_errors(path):
-            if is_tiff(path):
-                with open_tiff(path) as dataset:
-                    shapes.append(dataset.shape)
-                    placement = Placement.of(dataset)
-            else:
-                pictures[path] = decode(path)
-                shapes.append(pictures[path].pixels.shape[:2])
-    if len(set(shapes)) > 1:
-        raise InputError(
-            f"{paths[0]}: differs in size from {paths[1].name}; give both polarisations one grid"
-        )
-    scene = Scene(record, options, shapes[0], placement, pictures)
-    with scene.opened() as read:
-        read(scene.shape[0] // 2, scene.shape[1] // 2, 8, 8)
-    return scene
-
-
-def product_name(path: Path) -> str:
-    """That of the .SAFE folder that holds the file, or else the file's stem."""
-    return (_safe_folder(path) or path).stem
-
-
-def _safe_folder(file: Path) -> Path | None:
-    return next((folder for folder in file.absolute().parents if folder.suffix.upper() == ".SAFE"), None)

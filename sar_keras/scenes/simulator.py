@@ -8,10 +8,11 @@ from rasterio import Affine
 from rasterio.crs import CRS
 
 from sar_keras.chips.georeference import Placement
-from sar_keras.chips.simulator import SHIP_TYPES, simulate_chip, simulate_sea
+from sar_keras.chips.simulator import SHIP_TYPES, SIMULATED, simulate_chip, simulate_sea
 from sar_keras.chips.tiff import write_tiff
 from sar_keras.errors import InputError
-from sar_keras.utils.storage import holds_anything, write_csv, written_whole
+from sar_keras.utils.outputs import claim_folder
+from sar_keras.utils.storage import holds_anything, write_csv
 
 TIME = datetime(2024, 5, 17, 6, 30, tzinfo=UTC)
 # Open water in the Bay of Biscay, at 3 m a pixel.
@@ -34,7 +35,10 @@ def write_simulated_scene(output_dir: Path | str, seed: int = 0, cells: int = 9)
     scene, table = Path(output_dir, f"simulated_{TIME:%Y%m%dT%H%M%S}.tif"), Path(output_dir, "ais.csv")
     if holds_anything(Path(output_dir)) and not scene.exists():
         raise InputError(f"{output_dir}: already holds something else; use a new --output_dir")
+    ledger = claim_folder(Path(output_dir), "simulate", [scene.name, table.name])
     random = np.random.default_rng(seed)
+    # Each seed has other ships, which must not pass for the same vessels.
+    first_mmsi = 999_000_001 + seed * cells**2 % 990_000
     amplitudes, reports = np.abs(simulate_sea(random, cells * CELL)), []
     for number, cell in enumerate(np.ndindex(cells, cells)):
         label, (top, left) = (
@@ -54,9 +58,11 @@ def write_simulated_scene(output_dir: Path | str, seed: int = 0, cells: int = 9)
             )
             time = TIME + timedelta(seconds=int(seconds))
             reports.append(
-                [999_000_001 + number, f"{time:%Y-%m-%dT%H:%M:%S}", latitude, longitude, AIS_TYPES[label]]
+                [first_mmsi + number, f"{time:%Y-%m-%dT%H:%M:%S}", latitude, longitude, AIS_TYPES[label]]
             )
-    with written_whole(scene) as scratch:
-        write_tiff(scratch, (GAIN * amplitudes).clip(1, 65535).astype(np.uint16), **PLACEMENT.as_profile())
-    write_csv(table, ["MMSI", "BaseDateTime", "LAT", "LON", "VesselType"], reports)
+    pixels = (GAIN * amplitudes).clip(1, 65535).astype(np.uint16)
+    with ledger.writing(scene.name) as scratch:
+        write_tiff(scratch, pixels, provenance=SIMULATED, **PLACEMENT.as_profile())
+    with ledger.writing(table.name) as scratch:
+        write_csv(scratch, ["MMSI", "BaseDateTime", "LAT", "LON", "VesselType"], reports)
     return scene, table

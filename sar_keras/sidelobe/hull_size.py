@@ -10,6 +10,7 @@ from sar_keras.sidelobe.methods import suppress
 
 MAX_LENGTH = 500.0  # metres. Nothing further from the chip's centre than half of this, and a margin, is seen.
 MIN_REACH = 16
+MIN_CONTRAST = 3.0  # of a hull's mean intensity over the sea's. Below it, the mask has only found speckle.
 # A hull ends where it falls this far from its own usual level towards the sea's.
 EDGE_SHARE = 0.5
 # The radar's blur adds about this many resolution cells to a length or a width.
@@ -29,9 +30,14 @@ def measure_hull(amplitudes: np.ndarray, to_ground: np.ndarray) -> HullSize | No
     """Of the ship at a chip's centre. None where nothing stands out.
 
     Args:
-        amplitudes: a 2-D chip.
+        amplitudes: a 2-D chip, or (height, width, bands), whose first band that shows a ship is measured.
         to_ground: the matrix from a step in (row, column) to metres (north, east).
     """
+    sizes = (_measure_band(band, to_ground) for band in np.moveaxis(np.atleast_3d(amplitudes), -1, 0))
+    return next(filter(None, sizes), None)
+
+
+def _measure_band(amplitudes: np.ndarray, to_ground: np.ndarray) -> HullSize | None:
     spacing = np.linalg.norm(to_ground, axis=0)
     reach = np.maximum(0.65 * MAX_LENGTH / spacing, MIN_REACH).astype(int)
     top, left = np.maximum(np.array(amplitudes.shape) // 2 - reach, 0)
@@ -44,6 +50,8 @@ def measure_hull(amplitudes: np.ndarray, to_ground: np.ndarray) -> HullSize | No
     pixels = np.argwhere(hull.mask)
     across, along = np.linalg.eigh(np.cov(to_ground @ pixels.T, bias=True))[1].T
     sea = float(np.median(around)) if (around := chip[~hull.mask & (chip > 0)]).size else 0.0
+    if np.mean(chip[hull.mask] ** 2) < MIN_CONTRAST * sea**2:
+        return None
     cell, to_pixels = resolution_cell(chip), np.linalg.inv(to_ground)
     # The hull and a little more, resampled so that it runs down the rows.
     steps = [STEP * to_pixels @ one / np.linalg.norm(to_pixels @ one) for one in (along, across)]

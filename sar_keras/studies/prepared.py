@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -27,7 +27,7 @@ from sar_keras.runs.folder import changed_flags
 from sar_keras.training.feed import prepare_all
 from sar_keras.utils.storage import opened_arrays, written_whole
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 REMEDY = "write it again with --data_dir and --prepare_only"
 
 
@@ -57,6 +57,7 @@ class PreparedChips:
     notes: list[str]
     specs: list[PreparationSpec]
     entries: list[Entry]
+    infers_scale: bool = False  # as in `ReadOptions`; stored from format 3
 
     @classmethod
     def open(cls, path: Path) -> Self:
@@ -71,6 +72,7 @@ class PreparedChips:
 
     def describe(self, recipe: Recipe) -> RunDescription:
         entry, chips = self._entry(recipe), self.chips_of(recipe)
+        recipe = replace(recipe, infers_scale=self.infers_scale)
         if not entry.measured:
             spec = self.specs[entry.specs[0]]
             return RunDescription(
@@ -144,6 +146,7 @@ def write_prepared(
         "format_version": FORMAT_VERSION,
         "data_dir": str(survey.data_dir.absolute()),
         "classes": runs[0].classes,
+        "infers_scale": runs[0].recipe.infers_scale,
         "chips": [
             {key: chip[key] for key in chip if key not in ("split", "group")} for chip in runs[0].chips
         ],

@@ -76,4 +76,4 @@ def already_prepared(path: Path, runs: list[RunDescription]) -> PreparedChips | 
 
 
 def _split_options(recipe: Recipe) -> SplitOptions:
-    return SplitOptions.pick(recipe.to_dict())
+    return SplitOptions.pick(vars(recipe))

@@ -11,12 +11,16 @@ from sar_keras.studies import tables
 from sar_keras.studies.comparison import compare_across_splits, compare_within_splits, summarise_variants
 from sar_keras.studies.prepared import PreparedChips
 from sar_keras.studies.results import Results
-from sar_keras.utils.storage import remove, write_text, written_whole
+from sar_keras.utils.ledger import Ledger
+from sar_keras.utils.outputs import remove_untouched
+from sar_keras.utils.storage import write_text
 
 
 def write_results(study_dir: Path, results: Results, prepared: PreparedChips) -> list[tables.Table]:
     """Returns the headline tables."""
-    results.write(study_dir / "results.csv")
+    ledger = Ledger(study_dir, "study")
+    with ledger.writing("results.csv") as scratch:
+        results.write(scratch)
     summaries, differences = summarise_variants(results), compare_across_splits(results)
     headline, details = [], [tables.unfinished_table(results)]
     if summaries:
@@ -41,9 +45,9 @@ def write_results(study_dir: Path, results: Results, prepared: PreparedChips) ->
     }
     for name, chart in charts.items():
         if chart is None:
-            remove(study_dir / f"{name}.png")
+            remove_untouched(ledger, [f"{name}.png"])
         else:
-            with written_whole(study_dir / f"{name}.png") as scratch:
+            with ledger.writing(f"{name}.png") as scratch:
                 Image.fromarray(chart).save(scratch)
 
     title = f"Study {study_dir.name}"
@@ -51,20 +55,24 @@ def write_results(study_dir: Path, results: Results, prepared: PreparedChips) ->
         f"# {escape_markdown(title)}\n",
         *(f"{escape_markdown(line)}\n" for line in prepared.findings + prepared.notes),
     ]
-    write_text(study_dir / "results.md", "\n".join(opening + [as_markdown(table) for table in shown]))
-    write_text(study_dir / "results.tex", "\n".join(map(as_latex, shown)))
+    with ledger.writing("results.md") as scratch:
+        write_text(scratch, "\n".join(opening + [as_markdown(table) for table in shown]))
+    with ledger.writing("results.tex") as scratch:
+        write_text(scratch, "\n".join(map(as_latex, shown)))
     flags = {variant.name: variant.recipe.to_flags() for variant in results.study.variants}
     shared = [flag for flag in next(iter(flags.values())) if all(flag in own for own in flags.values())]
-    write_page(
-        study_dir / "results.html",
-        "study.html",
-        title=title,
-        prepared=prepared,
-        tables=shown,
-        charts={
-            t.title: picture(c) for t, c in zip(headline, charts.values(), strict=False) if c is not None
-        },
-        shared_flags=shared,
-        own_flags={name: [flag for flag in own if flag not in shared] for name, own in flags.items()},
-    )
+    with ledger.writing("results.html") as scratch:
+        write_page(
+            scratch,
+            "study.html",
+            is_simulated=any(chip.get("simulated") for chip in prepared.chips),
+            title=title,
+            prepared=prepared,
+            tables=shown,
+            charts={
+                t.title: picture(c) for t, c in zip(headline, charts.values(), strict=False) if c is not None
+            },
+            shared_flags=shared,
+            own_flags={name: [flag for flag in own if flag not in shared] for name, own in flags.items()},
+        )
     return [table for table in headline if table.rows]

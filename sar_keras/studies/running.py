@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from sar_keras.config.study_plan import Execution, PlannedRun, Study
@@ -110,6 +111,10 @@ def _check_execution(runs: list[PlannedRun], study_dir: Path, execution: Executi
 
 
 def _prepare(runs: list[PlannedRun], marker: Path, data_dir: Path) -> PreparedChips:
+    # All of a study's runs read its chips as the first did.
+    started = [folder for run in runs if (folder := folder_of(run, marker.parent)).is_started]
+    if started and not started[0].read_description().recipe.infers_scale:
+        runs = [replace(run, recipe=replace(run.recipe, infers_scale=False)) for run in runs]
     survey = survey_for(data_dir, [run.recipe for run in runs])
     descriptions, notes = describe_runs(survey, runs, marker.parent)
     _mark(marker)

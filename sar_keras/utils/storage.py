@@ -4,12 +4,12 @@ import csv
 import json
 import os
 import re
+import secrets
 import shutil
-import threading
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ import numpy as np
 from sar_keras.errors import InputError, first_line
 
 PARTIAL_PREFIX = ".partial-"
+STAGING_LOCK = "lock"
 # A spreadsheet runs a cell that starts with one of these as a formula.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -27,20 +28,35 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 def written_whole(path: Path) -> Iterator[Path]:
     """Yields a scratch path for a file or folder, which takes `path`'s place once it is complete."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f"{PARTIAL_PREFIX}{os.getpid()}-{threading.get_native_id()}{path.suffix}")
+    staging = path.with_name(f"{PARTIAL_PREFIX}{secrets.token_hex(6)}")
+    scratch = staging / f"new{path.suffix}"
     try:
-        yield scratch
-        for part in [scratch, *scratch.rglob("*")]:
-            if part.is_file():
-                with part.open("rb+") as stream:
-                    os.fsync(stream.fileno())
-        if scratch.is_dir():
-            remove(path)
-        scratch.replace(path)
+        staging.mkdir()
+        # The lock tells `clear_leftovers` that the writer is alive.
+        with filelock.FileLock(staging / STAGING_LOCK):
+            yield scratch
+            for part in [scratch, *scratch.rglob("*")]:
+                if part.is_file():
+                    with part.open("rb+") as stream:
+                        os.fsync(stream.fileno())
+            if scratch.is_dir():
+                remove(path)
+            scratch.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror or str(error), str(path)) from error
     finally:
-        remove(scratch)
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def clear_leftovers(folder: Path, subfolders: str = ".") -> None:
+    """Removes what killed commands had half written. `subfolders` is a glob pattern."""
+    for leftover in list(folder.glob(f"{subfolders}/{PARTIAL_PREFIX}*")):
+        # A timeout, which means that its writer is alive, is an OSError too.
+        with suppress(OSError):
+            if leftover.is_dir():
+                with filelock.FileLock(leftover / STAGING_LOCK, blocking=False):
+                    pass
+            remove(leftover)
 
 
 @contextmanager
@@ -69,8 +85,7 @@ def held_alone(lock_file: Path, remedy: str, keep_file: Callable[[], bool]) -> I
     except filelock.Timeout:
         raise InputError(f"{folder}: is in use by another process; wait for it, or {remedy}") from None
     try:
-        for leftover in folder.glob(f"{PARTIAL_PREFIX}*"):
-            remove(leftover)
+        clear_leftovers(folder)
         yield
     finally:
         lock.release()
@@ -101,14 +116,21 @@ def write_json(path: Path, content: Any) -> None:
     write_text(path, json.dumps(content, indent=1, allow_nan=False) + "\n")
 
 
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Streams `rows`, so they need not fit in memory."""
+def write_csv(
+    path: Path,
+    header: Sequence[str],
+    rows: Iterable[Sequence[Any]],
+    separator: str = ",",
+    title: str = "",
+) -> None:
+    """Streams `rows`, so they need not fit in memory. `title` is the lines above the header."""
     with (
         written_whole(path) as scratch,
         scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream,
     ):
-        writer = csv.writer(stream)
-        writer.writerow(header)
+        stream.write(title)
+        writer = csv.writer(stream, delimiter=separator)
+        writer.writerow([_as_inert_cell(cell) for cell in header])
         writer.writerows([_as_inert_cell(cell) for cell in row] for row in rows)
 
 

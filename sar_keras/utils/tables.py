@@ -31,6 +31,8 @@ class Table:
     header: list[str]  # as written
     positions: dict[str, int]  # of the columns that were asked for and found
     rows: list[tuple[int, list[Any]]]  # with their line numbers
+    separator: str = ","
+    title: str = ""  # the lines above the header
 
     def __iter__(self) -> Iterator[tuple[int, dict[str, str]]]:
         return ((line, {name: cells[at] for name, at in self.positions.items()}) for line, cells in self.rows)
@@ -42,8 +44,9 @@ class Table:
 
 def read_table(path: Path, required: Columns, optional: Columns | None = None) -> Table:
     """The header is the first row that names every required column. Case, spaces and `_` do not count."""
+    original = read_text(path, MAX_BYTES)
     # Excel's "sep=;" line is blanked, so that line numbers hold.
-    text = re.sub(r'\A"?sep=."?', "", read_text(path, MAX_BYTES))
+    text = re.sub(r'\A"?sep=."?', "", original)
     for separator in ",;\t|":
         for line, header in itertools.islice(_rows(path, text, separator, strict=False), MAX_TITLE_ROWS):
             if len(find_columns(header, required)) == len(required):
@@ -51,7 +54,8 @@ def read_table(path: Path, required: Columns, optional: Columns | None = None) -
                 rows = [
                     row for row in _rows(path, text, separator, strict=True, after=line) if row[1] != header
                 ]
-                return _checked(Table(path, header, positions, rows))
+                title = "".join(itertools.islice(io.StringIO(original, newline=""), line - 1))
+                return _checked(Table(path, header, positions, rows, separator, title))
     wanted = " and ".join(f"one '{name}' column" for name in required)
     others = [
         f"{name} may be headed {name_some(heads[1:6])}" for name, heads in required.items() if heads[1:]

@@ -12,13 +12,21 @@ from sar_keras.config.options import ReadOptions
 from sar_keras.errors import InputError
 from sar_keras.runs import detect
 from sar_keras.scenes.detection import detect_ships
-from sar_keras.scenes.scene import list_scenes, open_scene
+from sar_keras.scenes.land import Land
+from sar_keras.scenes.products import list_products
+from sar_keras.scenes.scene import open_scene
+from sar_keras.scenes.scene_bands import SceneReading
 from tests.helpers import assert_one_line_error, geotiff, read_csv, run, save
 from tests.scenes.generated import SHIPS, UTM, scene_with
 
 
 def positions(ships):
     return np.array([(ship["row"], ship["column"]) for ship in ships])
+
+
+def only_scene(source):
+    (product,), _ = list_products(source)
+    return open_scene(product, SceneReading(ReadOptions()))
 
 
 def test_each_ship_once_in_its_place_with_its_size(tmp_path):
@@ -45,10 +53,10 @@ def test_each_ship_once_in_its_place_with_its_size(tmp_path):
 
 @pytest.mark.parametrize("tile", [32, 64, 160])
 def test_the_tiles_change_nothing(tmp_path, monkeypatch, tile):
-    (record,) = list_scenes(save(tmp_path / "a.tif", scene_with(SHIPS)), ReadOptions()).records
-    whole = detect_ships(open_scene(record, ReadOptions()))
+    scene = only_scene(save(tmp_path / "a.tif", scene_with(SHIPS)))
+    whole = detect_ships(scene, Land("none", 1))
     monkeypatch.setattr("sar_keras.scenes.detection.PIXELS_A_READ", 1000)
-    tiled = detect_ships(open_scene(record, ReadOptions()), tile=tile)
+    tiled = detect_ships(scene, Land("none", 1), tile=tile)
     np.testing.assert_array_equal(tiled.positions, whole.positions)
     np.testing.assert_allclose(tiled.scores, whole.scores, rtol=1e-4)
 
@@ -85,8 +93,8 @@ def test_a_safe_folder_placed_by_control_points_across_the_antimeridian(tmp_path
         file = product / "measurement" / f"s1a-iw-grd-{name}-20240517t063000-00{number}.tiff"
         geotiff(file, scene_with(SHIPS, seed=number), crs="EPSG:4326", gcps=points)
     save(product / "preview" / "quick-look.png", scene_with(SHIPS))
-    (record,) = list_scenes(tmp_path, ReadOptions()).records
-    assert ("-vh-" in record.cross.name, open_scene(record, ReadOptions()).time.second) == (True, 0)
+    scene = only_scene(tmp_path)
+    assert ("-vh-" in scene.bands[1].path.name, scene.time_at(0).second) == (True, 12)
     ships = detect(product, tmp_path / "a.csv").ships
     np.testing.assert_allclose(
         [one["longitude"] for one in ships], longitude(positions(ships)[:, 1] + 0.5), atol=1e-6
@@ -100,10 +108,9 @@ def test_land_by_coastline_polygons_or_mask(tmp_path):
     inland = geotiff(
         tmp_path / "paris.tif", scene_with(SHIPS), "EPSG:32631", (10, 0, 450_000, 0, -10, 5_410_000)
     )
-    assert [len(detect(inland, tmp_path / "a.csv", land=land).ships) for land in ("coast", "none")] == [
-        0,
-        len(SHIPS),
-    ]
+    with pytest.raises(InputError, match=r"calls all of it land.*--land=none"):
+        detect(inland, tmp_path / "a.csv")
+    assert len(detect(inland, tmp_path / "a.csv", land="none").ships) == len(SHIPS)
     path, mask = geotiff(tmp_path / "a.tif", scene_with(SHIPS), **UTM), np.zeros((600, 700), np.uint8)
     mask[:300] = 1
     (west, east), (south, north) = warp.transform(

@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from sar_keras.chips.layouts import folders, fusar, label_tables, opensarship
+from sar_keras.chips.layouts import boxes, folders, fusar, label_tables, opensarship
 from sar_keras.chips.layouts.polarisations import apply_polarisation, with_partner, without_problems
 from sar_keras.chips.layouts.walking import Contents, walk
 from sar_keras.chips.records import ChipRecord, Listing
 from sar_keras.config.options import DataOptions, ReadOptions
 from sar_keras.errors import InputError, name_some, require_path
+from sar_keras.utils.outputs import maker_of
 
 NO_CHIPS = "holds no TIFF, PNG, JPEG, BMP or .npy chips"
 
@@ -22,8 +23,18 @@ def list_dataset(data_dir: Path, options: DataOptions) -> Listing:
     return listing
 
 
+def _contents_of(folder: Path) -> Contents:
+    """The sets that `cut` wrote below the folder are joined, unless it holds a dataset of another kind."""
+    contents = walk(folder)
+    has_other_dataset = maker_of(folder) != "cut" and (
+        any(chip.parent != folder for chip in contents.chips) or (folder / "manifest.csv").exists()
+    )
+    return walk(folder, into_sets=True) if contents.sets and not has_other_dataset else contents
+
+
 def _list_folder(data_dir: Path, options: DataOptions) -> Listing:
-    contents = walk(data_dir)
+    contents = _contents_of(data_dir)
+    boxes.refuse_boxes(data_dir, contents)
     tables, metas = label_tables.sort_tables(data_dir, contents), list(filter(fusar.is_meta, contents.tables))
     patches, others = opensarship.split_patches(contents.chips)
     if tables.labelled:
@@ -54,11 +65,13 @@ def list_inputs(source: Path, options: ReadOptions) -> Listing:
     is_folder = require_path(source, "input").is_dir()
     files = with_partner(source) if options.polarisation == "both" else [source]
     root, contents = (source, walk(source)) if is_folder else (source.parent, Contents(files, [], []))
+    if contents.sets and not contents.chips:
+        contents = walk(source, into_sets=True)
     if not contents.chips:
         raise InputError(f"{source}: {NO_CHIPS}; check --input")
     patches, others = opensarship.split_patches(contents.chips)
     records = [ChipRecord(file, file.relative_to(root).as_posix()) for file in others]
-    ships = opensarship.list_ships(root, patches, DataOptions.pick(options.to_dict()))
+    ships = opensarship.list_ships(root, patches, DataOptions.pick(vars(options)))
     return apply_polarisation(
         Listing("files", records + ships.records, contents.notes + ships.notes), options
     )

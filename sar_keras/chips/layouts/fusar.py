@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from sar_keras.chips.layouts.mmsi import parse_mmsi
+from sar_keras.chips.layouts.identities import parse_mmsi
 from sar_keras.chips.records import ChipRecord
 from sar_keras.errors import InputError
 from sar_keras.utils.tables import NoHeaderError, parse_number, plain_columns, read_table

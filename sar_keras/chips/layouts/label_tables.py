@@ -16,11 +16,11 @@ from sar_keras.chips.layouts.manifest import (
     manifest_records,
     unused_columns,
 )
+from sar_keras.chips.layouts.predictions import refuse_predictions
 from sar_keras.chips.layouts.walking import TEXT_TABLES, Contents
 from sar_keras.chips.raster import CHIP_SUFFIXES
 from sar_keras.chips.records import ChipRecord, Listing
 from sar_keras.errors import InputError, name_some
-from sar_keras.utils.outputs import is_our_file
 from sar_keras.utils.tables import MAX_BYTES, NoHeaderError, Table, read_table
 from sar_keras.utils.text import read_text
 
@@ -38,11 +38,7 @@ class SortedTables:
 
 def list_manifest(path: Path) -> Listing:
     """For a table that the user names."""
-    if is_our_file(path):
-        raise InputError(
-            f"{path}: holds a model's answers, not true labels; once you have checked them, delete its "
-            "confidence and p_ columns"
-        )
+    refuse_predictions(path)
     table, root = read_table(path, PATH | LABEL, OPTIONAL), path.parent
     # Only if the paths fail is the folder searched: the table may lie beside many other datasets.
     try:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from sar_keras.chips.layouts.folders import PART_NAMES
-from sar_keras.chips.layouts.mmsi import parse_mmsi
+from sar_keras.chips.layouts.identities import group_of, parse_mmsi
 from sar_keras.chips.records import ChipRecord
 from sar_keras.errors import InputError, name_some
 from sar_keras.utils.tables import Table
@@ -26,7 +26,9 @@ LABEL = {
     )
 }
 OPTIONAL = {
-    "group": ("group", "group_id", "vessel_id", "ship_id", "imo"),
+    "group": ("group", "group_id"),
+    "vessel_id": ("vessel_id", "ship_id"),
+    "imo": ("imo", "imo_number"),
     "split": ("split", "subset", "set", "partition"),
     "scene": ("scene", "scene_id", "scene_name", "product", "product_id", "acquisition"),
     "mmsi": ("mmsi", "ais_mmsi", "mmsi_number"),
@@ -68,7 +70,7 @@ def manifest_records(table: Table, root: Path, index: ChipIndex) -> Iterator[Chi
             name=Path(os.path.relpath(path, root)).as_posix(),
             label=row.get("label", ""),
             mmsis=parse_mmsi(row.get("mmsi", ""), place),
-            group=row.get("group", "").casefold(),
+            group=group_of(row),
             scene=row.get("scene", "").casefold(),
             part=PART_NAMES.get(part),
         )

@@ -80,10 +80,15 @@ def _list_scene(data_dir: Path, folder: Path, patches: list[Path], options: Data
             band for index in at for band in ((2 * index, 2 * index + 1) if is_complex else (index,))
         )
 
-    first = bands_of("co" if asked in ("auto", "both", "each") else asked)
+    def polarisation_of(bands: tuple[int, ...]) -> str:
+        return order[bands[0] // 2 if is_complex else bands[0]] if bands else ""
+
+    own_channel = options.run_channels[0] if options.run_channels else "co"
+    first = bands_of(own_channel if asked in ("auto", "both", "each") else asked)
     second = bands_of("cross") if asked == "both" or (asked == "auto" and not options.band) else ()
     is_lacking = not first or (asked == "both" and not second)
-    problem = f"its scene has only {' and '.join(order).upper()}, not --polarisation={asked}" * is_lacking
+    wanted = own_channel if asked == "each" else asked
+    problem = f"its scene has only {' and '.join(order).upper()}, not --polarisation={wanted}" * is_lacking
     ship_list = _ship_list(folder)
     entries = read_ships(ship_list) if ship_list else {}
     scene_spacing = read_spacing(folder)
@@ -105,7 +110,10 @@ def _list_scene(data_dir: Path, folder: Path, patches: list[Path], options: Data
                 mmsis=entry.mmsis,
                 scene=folder.name,
                 bands=first or bands_of("co"),
-                cross=ChipRecord(patch, bands=second) if second else None,
+                polarisation=polarisation_of(first),
+                cross=ChipRecord(patch, bands=second, polarisation=polarisation_of(second))
+                if second
+                else None,
                 spacing=spacing,
                 problem=problem,
             )

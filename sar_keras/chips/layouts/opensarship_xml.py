@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
-from sar_keras.chips.layouts.mmsi import parse_mmsi
+from sar_keras.chips.layouts.identities import parse_mmsi
 from sar_keras.chips.records import Spacing
 from sar_keras.errors import InputError
 from sar_keras.utils.tables import MAX_BYTES

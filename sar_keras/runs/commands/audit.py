@@ -8,7 +8,7 @@ from sar_keras.chips.survey import survey_dataset
 from sar_keras.config.options import DataOptions
 from sar_keras.reports.audit_page import write_audit_page
 from sar_keras.utils.console import say
-from sar_keras.utils.outputs import AUDIT, PAGE, claim_folder
+from sar_keras.utils.outputs import claim_folder
 from sar_keras.utils.storage import write_json
 
 
@@ -24,12 +24,14 @@ def audit(data_dir: Path | str, output_dir: Path | str, **options: Any) -> dict[
         print(audit("chips", "audit")["copies"])
     """
     data_options, output_dir = DataOptions(**options), Path(output_dir)
-    claim_folder(output_dir, {"audit.html": PAGE, "audit.json": AUDIT})
+    ledger = claim_folder(output_dir, "audit", ["audit.html", "audit.json"])
     survey = survey_dataset(Path(data_dir), data_options)
     result = audit_survey(survey)
     summary = result.to_json()
-    write_audit_page(output_dir / "audit.html", result, data_options)
-    write_json(output_dir / "audit.json", summary)
+    with ledger.writing("audit.html") as scratch:
+        write_audit_page(scratch, result, data_options)
+    with ledger.writing("audit.json") as scratch:
+        write_json(scratch, summary)
     survey.require_readable(skip_unreadable=True)
     say(f"{summary['chips']} chips of {len(summary['classes'])} class(es), laid out as {survey.layout}.")
     for line in survey.notes + (result.findings() or ["Nothing found that would make a score false."]):

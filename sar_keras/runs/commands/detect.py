@@ -1,33 +1,28 @@
 """From scenes to ships on a map."""
 
-import math
-from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from sar_keras.chips.georeference import spacing_of
-from sar_keras.config.options import EvidenceOptions, ReadOptions
+from sar_keras.config.options import EvidenceOptions, SearchOptions
 from sar_keras.errors import InputError, name_some
-from sar_keras.preparation.prepare import cut_window, prepare_amplitudes
-from sar_keras.reports.scene_page import MAX_PICTURED, SceneSection, ship_picture, write_scene_page
-from sar_keras.runs.examining import Examined
-from sar_keras.runs.prediction_table import SIZE_COLUMNS, prediction_cells, size_cells
-from sar_keras.runs.trained_model import TrainedModel, load_model, read_finished, spacing_notes
-from sar_keras.scenes.detection import detect_ships
+from sar_keras.reports.scene_page import SceneSection, write_scene_page
+from sar_keras.runs.prediction_table import prediction_cells
+from sar_keras.runs.scene_reading import reading_for_run, reading_for_search, takes_calibrated
+from sar_keras.runs.ship_rows import COLUMNS, box_cells, chip_shape_for, describe_ships
+from sar_keras.runs.trained_model import load_model, read_finished, spacing_notes
+from sar_keras.scenes.detection import detect_ships, overview_of
 from sar_keras.scenes.geojson import write_points
-from sar_keras.scenes.land import land_of
+from sar_keras.scenes.land import Land
 from sar_keras.scenes.points import Points, locate, none_inside, read_points, seems_swapped
-from sar_keras.scenes.scene import Scene, chip_corner, list_scenes, open_scene
-from sar_keras.sidelobe.hull_size import measure_hull
-from sar_keras.utils.console import progress, say
-from sar_keras.utils.outputs import DETECTIONS, SHIPS_PAGE, claim_file
-from sar_keras.utils.parallel import map_in_threads
+from sar_keras.scenes.products import list_products
+from sar_keras.scenes.scene import open_scene
+from sar_keras.utils.console import say
+from sar_keras.utils.outputs import claim_file
 from sar_keras.utils.storage import write_csv
-
-COLUMNS = ("path", "row", "column", "longitude", "latitude", "score", *SIZE_COLUMNS)
 
 
 @dataclass(frozen=True)
@@ -43,17 +38,19 @@ def detect(
     points: Path | str | None = None,
     land: Path | str = "coast",
     nearest: int = 0,
+    pfa: float = SearchOptions.pfa,
     **reading: Any,
 ) -> DetectionSummary:
     """Writes a row or feature for each ship, and a page of the same name that shows them.
 
     Args:
-        source: a scene, a .SAFE folder, or a folder of either.
+        source: a scene or a product, or a folder of them.
         output: a .geojson or .csv file.
         run_dir: a finished run, which gives each ship its type.
         points: a table of positions to take in place of detections.
         land: `coast`, `none`, a GeoJSON file of polygons, or a mask that is not 0 on land.
         nearest: how many of the nearest training chips to list for each ship.
+        pfa: the probability of a false alarm in each of the detector's cells.
         reading: the fields of `ReadOptions`, over those of the run.
 
     Example:
@@ -66,131 +63,76 @@ def detect(
         )
     if points and Path(points).resolve() == output.resolve():
         raise InputError(f"{output}: is also --points; give --output another name")
-    claim_file(output, DETECTIONS, "output")
-    claim_file(page, SHIPS_PAGE, "output")
-    run, nearest = read_finished(run_dir) if run_dir else None, EvidenceOptions(nearest=nearest).nearest
-    options = run.options_with(ReadOptions, reading) if run else ReadOptions(**reading)
-    listing, table = list_scenes(Path(source), options), read_points(Path(points)) if points else None
-    for note in listing.notes + (spacing_notes(run, options) if run else []):
+    ledger = claim_file(output, "detect", "output")
+    ledger.claim(page.name, "output")
+    nearest, pfa = EvidenceOptions(nearest=nearest).nearest, SearchOptions(pfa=pfa).pfa
+    run = read_finished(run_dir) if run_dir else None
+    classes, nearest = (run.classes, min(nearest, len(run.learnt))) if run else ([], 0)
+    for_search = reading_for_search(run, reading)
+    products, notes = list_products(Path(source))
+    table, scenes_land = read_points(Path(points)) if points else None, Land(land, len(products))
+    for note in notes + (spacing_notes(run, for_search.options) if run else []):
         say(note)
-    model = load_model(run_dir, **reading) if run_dir else None
-    nearest = min(nearest, len(run.learnt)) if run else 0
+    model = load_model(run_dir, pixel_spacing=for_search.options.pixel_spacing) if run_dir else None
 
-    sections, located, is_swapped = [], np.zeros(len(table.table.rows) if table else 0, bool), False
-    for record in listing.records:
-        scene = open_scene(record, options)
-        shape = _chip_shape(scene, model)
-        if table:
-            pixels = locate(table, scene, [one.path for one in listing.records])
-            inside = scene.holds(pixels)
-            located, is_swapped = located | inside, is_swapped or seems_swapped(table, scene)
-            positions = pixels.T[inside].round(1)
-            extras = [_passed_through(table, index, model) for index in np.flatnonzero(inside).tolist()]
-            overview = detect_ships(scene, search=False).overview
-        else:
-            found = detect_ships(scene, land_of(scene, str(land)))
-            positions, overview = found.positions, found.overview
-            extras = [{"score": round(float(score), 1)} for score in found.scores]
-        ships, pictures = _describe_ships(scene, positions, shape, model, nearest)
-        sections.append(
-            SceneSection(
-                record.name,
-                scene.shape,
-                overview,
-                [one | more for one, more in zip(ships, extras, strict=True)],
-                pictures,
+    sections: list[SceneSection] = []
+    rows: list[dict[str, Any]] = []
+    located, is_swapped = np.zeros(len(table.table.rows) if table else 0, bool), False
+    for product in products:
+        with closing(open_scene(product, for_search)) as scene:
+            shown = scene.reread(reading_for_run(run, reading), takes_calibrated(run)) if run else scene
+            chip_shape, notes = chip_shape_for(shown, model), [scene.describe()]
+            if table:
+                pixels = locate(table, scene, products)
+                inside = scene.holds(pixels)
+                located |= inside
+                is_swapped = is_swapped or (not inside.any() and seems_swapped(table, scene))
+                positions, overview = pixels.T[inside].round(1), overview_of(scene)
+                extras = [_passed_through(table, index, classes) for index in np.flatnonzero(inside).tolist()]
+            else:
+                found = detect_ships(scene, scenes_land, pfa)
+                positions, overview, notes = found.positions, found.overview, notes + found.notes
+                extras = [
+                    {"score": round(float(score), 1), **box_cells(box)}
+                    for score, box in zip(found.scores, found.boxes, strict=True)
+                ]
+            ships, pictures = describe_ships(shown, positions, chip_shape, model, nearest)
+            for ship, extra in zip(ships, extras, strict=True):
+                ship |= {"id": len(rows) + 1} | extra
+                rows.append(ship)
+            summary, kind = "; ".join(notes), "SIMULATED ship(s)" if scene.is_simulated else "ship(s)"
+            say(f"{product.name}: {len(ships)} {kind}; {summary}.")
+            sections.append(
+                SceneSection(
+                    product.name, scene.shape, overview, ships, pictures, summary, scene.is_simulated
+                )
             )
-        )
 
     failures = _outside(table, located, is_swapped) if table else []
-    rows, classes = [ship for section in sections for ship in section.ships], run.classes if run else []
-    if output.suffix.lower() == ".geojson":
-        write_points(output, rows)
-    else:
-        header = list(
-            dict.fromkeys(
-                [*COLUMNS, *(prediction_cells(classes, None, nearest) if run else ()), *(rows or [{}])[0]]
-            )
-        )
-        write_csv(output, header, ([row[name] for name in header] for row in rows))
-    write_scene_page(page, sections, classes, is_simulated=bool(run and run.recipe.simulate))
+    with ledger.writing(output.name) as scratch:
+        if output.suffix.lower() == ".geojson":
+            write_points(scratch, rows)
+        else:
+            predicted = prediction_cells(classes, None, nearest) if run else {}
+            header = list(dict.fromkeys([*COLUMNS, *predicted, *(rows[0] if rows else ())]))
+            write_csv(scratch, header, ([row[name] for name in header] for row in rows))
+    with ledger.writing(page.name) as scratch:
+        write_scene_page(scratch, sections, classes, is_run_simulated=bool(run and run.is_simulated))
+    if run and run.is_simulated:
+        say("This model was trained on SIMULATED chips; its types mean nothing for real ships.")
     say(f"{len(rows)} ship(s) in {len(sections)} scene(s): {output}\nMap: {page}")
     if output.suffix.lower() == ".geojson" and any(row["longitude"] is None for row in rows):
         say("Ships in a scene that is not placed on the map have a row and column, but no geometry.")
     return DetectionSummary(rows, failures)
 
 
-def _chip_shape(scene: Scene, model: TrainedModel | None) -> tuple[int, int]:
-    """What `cut` would cut, or more where the run looks further."""
-    if not model:
-        return scene.chip_shape
-    spec = model.description.spec
-    try:
-        needed = np.maximum(
-            spec.window_at(scene.spacing), spec.grain_side / np.array(spec.zoom(scene.spacing))
-        )
-        with scene.opened() as read:
-            prepare_amplitudes(read(scene.shape[0] // 2, scene.shape[1] // 2, 8, 8), spec, scene.spacing)
-    except InputError as error:
-        raise InputError(f"{scene.record.path}: {error}") from None
-    rows, columns = (
-        max(own, 2 * math.ceil(side / 2)) for own, side in zip(scene.chip_shape, needed, strict=True)
-    )
-    return rows, columns
-
-
-def _describe_ships(
-    scene: Scene, positions: np.ndarray, shape: tuple[int, int], model: TrainedModel | None, nearest: int
-) -> tuple[list[dict[str, Any]], list[str]]:
-    """Each ship's row, and the pictures of the first ones."""
-    places = (
-        scene.placement.to_lonlat(*positions.T).T.round(7).tolist()
-        if scene.placement and scene.is_placed and len(positions)
-        else None
-    )
-    rows: list[dict[str, Any]] = [
-        dict.fromkeys(COLUMNS)
-        | dict(
-            zip(
-                COLUMNS, [str(scene.record.path), *position, *(places[index] if places else ())], strict=False
-            )
-        )
-        for index, position in enumerate(positions.tolist())
-    ]
-    # In order of rows, so that a file that is stored in strips is decoded once.
-    order, pictures = np.argsort(positions[:, 0], kind="stable").tolist(), [""] * min(len(rows), MAX_PICTURED)
-
-    def chips() -> Iterator[tuple[int, np.ndarray, np.ndarray | None]]:
-        with scene.opened() as read:
-            for index in progress(order, "Measuring", "ship"):
-                yield (
-                    index,
-                    read(*chip_corner(positions[index], shape), *shape),
-                    scene.to_ground(*positions[index]),
-                )
-
-    def examine(job: tuple[int, np.ndarray, np.ndarray | None]) -> Any:
-        index, chip, to_ground = job
-        own = cut_window(chip[..., 0], scene.chip_shape)
-        rows[index] |= size_cells(None if to_ground is None else measure_hull(own, to_ground))
-        if index < len(pictures):
-            pictures[index] = ship_picture(own)
-        if np.ptp(chip) == 0:
-            return "is blank: the scene has no data there"
-        return model and Examined(prepare_amplitudes(chip, model.description.spec, spacing_of(to_ground)))
-
-    examined = map_in_threads(examine, chips())
-    for index, outcome in zip(
-        order, model.classify_stream(examined, nearest) if model else examined, strict=True
-    ):
-        if model:
-            rows[index] |= prediction_cells(model.description.classes, outcome, nearest)
-    return rows, pictures
-
-
-def _passed_through(table: Points, index: int, model: TrainedModel | None) -> dict[str, Any]:
-    ours = {*COLUMNS, *(prediction_cells(model.description.classes, None, 100) if model else ())}
-    return {f"point_{name}" if name in ours else name: cell for name, cell in table.others(index).items()}
+def _passed_through(table: Points, index: int, classes: list[str]) -> dict[str, Any]:
+    """A point keeps its own id. Its other columns give way to ours of the same name."""
+    ours = {*COLUMNS, *(prediction_cells(classes, None, 100) if classes else ())} - {"id"}
+    cells = {
+        name: cell for name, cell in table.others(index).items() if name != "id" or cell not in (None, "")
+    }
+    return {f"point_{name}" if name in ours else name: cell for name, cell in cells.items()}
 
 
 def _outside(table: Points, located: np.ndarray, is_swapped: bool) -> list[str]:

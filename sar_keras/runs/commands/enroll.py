@@ -21,9 +21,9 @@ from sar_keras.runs.prediction import score_predictions
 from sar_keras.runs.saving import export_model, save_model
 from sar_keras.runs.trained_model import load_model, read_finished, spacing_notes
 from sar_keras.training.feed import prepare_all
-from sar_keras.utils.backend import start_backend, uses_tensorflow
+from sar_keras.utils.backend import start_backend
 from sar_keras.utils.console import say
-from sar_keras.utils.storage import holds_anything, write_json
+from sar_keras.utils.storage import holds_anything, remove, write_json
 
 
 def enroll(run_dir: Path | str, data_dir: Path | str, output_dir: Path | str, **options: Any) -> list[str]:
@@ -53,11 +53,7 @@ def enroll(run_dir: Path | str, data_dir: Path | str, output_dir: Path | str, **
     run = _extended(old.with_spacing(reading), survey)
     added = run.classes[len(old.classes) :]
     _refuse_other_folder(folder, run)
-    if (
-        folder.read_metrics()
-        and folder.model.exists()
-        and (folder.saved_model.exists() or not uses_tensorflow())
-    ):
+    if folder.read_metrics() and folder.model.exists() and not folder.missing_exports():
         say(f"{folder.path} is already finished.")
         return added
     for note in survey.notes + spacing_notes(old, reading):
@@ -136,7 +132,7 @@ def _write_run(
 ) -> None:
     model = load_model(source.path)
     start_backend()
-    from sar_keras.models import flips_of, join_networks, networks_of
+    from sar_keras.models import count_multiply_adds, flips_of, join_networks, networks_of
     from sar_keras.trust.assembly import with_trust
     from sar_keras.trust.enrolment import with_enrolled
 
@@ -146,8 +142,10 @@ def _write_run(
         join_networks(networks_of(model.classifier), flips_of(model.classifier)),
         with_enrolled(trust, model.run(images)["features"], gate_targets),
     )
+    remove(folder.saved_model)
     folder.write_description(run, survey.data_dir)
     (SeenChips.load(source.seen_chips) + survey.as_seen(range(len(survey.chips)))).save(folder.seen_chips)
     save_model(classifier, folder)
     export_model(classifier, run, folder)
-    write_json(folder.metrics, score_predictions(run, [], []))
+    metrics = score_predictions(run, [], []) | {"multiply_adds": count_multiply_adds(classifier)}
+    write_json(folder.metrics, metrics)

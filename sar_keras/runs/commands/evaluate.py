@@ -16,12 +16,12 @@ from sar_keras.errors import ChipError, InputError, name_some
 from sar_keras.evaluation.metrics import summarise
 from sar_keras.runs.description import RunDescription
 from sar_keras.runs.folder import RunFolder
-from sar_keras.runs.prediction import score_predictions
+from sar_keras.runs.prediction import Prediction, score_predictions
 from sar_keras.runs.prediction_table import write_scored
-from sar_keras.runs.trained_model import load_model, read_finished, spacing_notes
+from sar_keras.runs.trained_model import TrainedModel, load_model, read_finished, spacing_notes
 from sar_keras.utils.backend import start_backend
 from sar_keras.utils.console import progress, say
-from sar_keras.utils.outputs import METRICS, PAGE, SCORED, claim_folder
+from sar_keras.utils.outputs import claim_folder
 from sar_keras.utils.storage import write_json
 
 
@@ -40,7 +40,7 @@ def evaluate(
         print(evaluate("runs/mine", "other_chips", "scores")["accuracy"])
     """
     run, output_dir = read_finished(run_dir), Path(output_dir)
-    claim_folder(output_dir, {"metrics.json": METRICS, "predictions.csv": SCORED, "report.html": PAGE})
+    ledger = claim_folder(output_dir, "evaluate", ["metrics.json", "predictions.csv", "report.html"])
     data_options = run.options_with(DataOptions, options)
     listing = select_classes(list_dataset(Path(data_dir), data_options), data_options, allow_absent=True)
     identities = SeenChips.load(RunFolder(run_dir).seen_chips)
@@ -54,31 +54,29 @@ def evaluate(
             f"{data_dir}: the run trained on all {seen.sum()} of these chips or ships; score others"
         )
     notes.append(f"Left out {seen.sum()} chip(s) that the run trained or validated on, or of the same ships.")
-    notes += _what_may_flatter(records, identities) + spacing_notes(run, data_options)
 
     model = load_model(run_dir, pixel_spacing=data_options.pixel_spacing)
     start_backend()
     from sar_keras.runs.reporting import write_run_report
 
-    predictions = []
-    for outcome in progress(model.classify_records(records, data_options), "Scoring", total=len(records)):
-        if isinstance(outcome, ChipError):
-            raise outcome
-        predictions.append(outcome)
+    records, predictions, skipped = _classify(model, records, data_options)
+    if skipped:
+        notes.append(f"Left out {len(skipped)} chip(s) that the run cannot take: {name_some(skipped, 4)}.")
+    notes += _what_may_flatter(records, identities) + spacing_notes(run, data_options)
     metrics = score_predictions(run, records, predictions) | {
         "left_out": int(seen.sum()),
         "split": "evaluated",
+        "simulated": run.is_simulated or survey.is_simulated,
     }
 
-    audit, title = (
-        audit_survey(survey),
-        f"Run {Path(run_dir).absolute().name} on {survey.data_dir.absolute().name}",
-    )
-    write_run_report(
-        output_dir / "report.html", title, model, data_options, audit, notes, records, predictions, metrics
-    )
-    write_scored(output_dir / "predictions.csv", run.classes, records, predictions)
-    write_json(output_dir / "metrics.json", metrics)
+    audit = audit_survey(survey)
+    title = f"Run {Path(run_dir).absolute().name} on {survey.data_dir.absolute().name}"
+    with ledger.writing("report.html") as scratch:
+        write_run_report(scratch, title, model, data_options, audit, notes, records, predictions, metrics)
+    with ledger.writing("predictions.csv") as scratch:
+        write_scored(scratch, run.classes, records, predictions)
+    with ledger.writing("metrics.json") as scratch:
+        write_json(scratch, metrics)
     for line in (
         *audit.findings(),
         *notes,
@@ -89,12 +87,30 @@ def evaluate(
     return metrics
 
 
+def _classify(
+    model: TrainedModel, records: list[ChipRecord], options: DataOptions
+) -> tuple[list[ChipRecord], list[Prediction], list[str]]:
+    """The chips that got a prediction, those predictions, and why each other chip got none."""
+    scored, predictions, errors = [], [], []
+    outcomes = model.classify_records(records, options)
+    for record, outcome in zip(progress(records, "Scoring"), outcomes, strict=True):
+        if not isinstance(outcome, ChipError):
+            scored.append(record)
+            predictions.append(outcome)
+        elif options.skip_unreadable:
+            errors.append(outcome)
+        else:
+            raise InputError(f"{outcome} (--skip_unreadable goes on without)")
+    if not scored:
+        raise errors[0]
+    return scored, predictions, list(map(str, errors))
+
+
 def _what_may_flatter(records: list[ChipRecord], seen: SeenChips) -> list[str]:
-    scenes = set(seen.scenes)
-    if not (scenes and all(record.scene for record in records)):
+    shared = sum(seen.has_scene(record.scene) for record in records)
+    if not shared and not (seen.knows_every_scene and all(record.scene for record in records)):
         notes = ["It is not known whether these chips share scenes with the training chips."]
     else:
-        shared = sum(record.scene in scenes for record in records)
         notes = [f"{shared} of the {len(records)} scored chip(s) come from a scene that the run trained on."]
     if not seen.prints[0].signature.any():
         notes.append(

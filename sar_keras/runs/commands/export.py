@@ -20,10 +20,10 @@ from sar_keras.runs.folder import RunFolder
 from sar_keras.runs.trained_model import read_finished
 from sar_keras.utils.backend import uses_tensorflow
 from sar_keras.utils.console import say
-from sar_keras.utils.outputs import LITERT, ONNX, claim_file
-from sar_keras.utils.storage import written_whole
+from sar_keras.utils.outputs import claim_file
+from sar_keras.utils.storage import clear_leftovers, written_whole
 
-FILE_KINDS = {"onnx": (".onnx", ONNX), "litert": (".tflite", LITERT)}
+SUFFIXES = {"onnx": ".onnx", "litert": ".tflite"}
 MAX_CALIBRATION_CHIPS, MAX_CHECKED_CHIPS, MAX_CHANGED_SHARE = 100, 300, 0.03
 
 
@@ -45,17 +45,17 @@ def export(run_dir: Path | str, output: Path | str, data_dir: Path | str = "", *
         raise InputError(f"--int8 is only for --format=onnx; leave it out for {chosen.format}")
     if chosen.format == "serving":
         return _add_version(folder, output)
-    suffix, pattern = FILE_KINDS[chosen.format]
+    suffix = SUFFIXES[chosen.format]
     if output.suffix.lower() != suffix:
         raise InputError(f"{output}: --format={chosen.format} writes a {suffix} file; change one of the two")
-    claim_file(output, pattern, "output")
+    ledger = claim_file(output, "export", "output")
     if not uses_tensorflow():
         raise InputError("the converters need TensorFlow; unset KERAS_BACKEND")
     chips = _int8_chips(run, Path(data_dir) if data_dir else folder.read_data_dir()) if chosen.int8 else None
     content = _convert(folder, run, chosen.format)
     if chips:
         content = _quantize(content, run, *chips)
-    with written_whole(output) as scratch:
+    with ledger.writing(output.name) as scratch:
         scratch.write_bytes(content)
     say(f"Wrote {output} ({len(content) / 1e6:.0f} MB). It takes {_describe_input(run)}.")
     return output
@@ -136,6 +136,7 @@ def _add_version(folder: RunFolder, base: Path) -> Path:
         raise InputError(f"{base}: holds something other than a model's versions; change --output")
     if base.resolve().is_relative_to(folder.saved_model.resolve()):
         raise InputError(f"{base}: is within the model that would be copied; change --output")
+    clear_leftovers(base)
     latest = max(entries, key=lambda one: int(one.name), default=base / "0")
     files = [one.relative_to(folder.saved_model) for one in folder.saved_model.rglob("*") if one.is_file()]
     if len(filecmp.cmpfiles(folder.saved_model, latest, files, shallow=False)[0]) == len(files):

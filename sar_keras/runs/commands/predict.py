@@ -16,7 +16,7 @@ from sar_keras.runs.prediction_table import SIZE_COLUMNS, prediction_cells, size
 from sar_keras.runs.trained_model import load_model, read_finished, spacing_notes
 from sar_keras.utils.backend import start_backend
 from sar_keras.utils.console import progress, say
-from sar_keras.utils.outputs import EVIDENCE, PREDICTIONS, claim_file
+from sar_keras.utils.outputs import claim_file
 from sar_keras.utils.storage import write_csv
 
 MAX_EXPLAINED = 500
@@ -57,11 +57,11 @@ def predict(
         raise InputError(f"{output}: predictions are written as CSV; give --output a .csv name")
     if (beside := RunFolder(output.parent)).is_started and beside.owns(output):
         raise InputError(f"{output}: is part of the run; give --output another name")
-    claim_file(output, PREDICTIONS, "output")
+    ledger = claim_file(output, "predict", "output")
     if evidence:
         if Path(evidence).suffix.lower() not in (".html", ".htm"):
             raise InputError(f"{evidence}: the evidence is a page; give --evidence an .html name")
-        claim_file(Path(evidence), EVIDENCE, "evidence")
+        page_ledger = claim_file(Path(evidence), "predict", "evidence")
     listing = list_inputs(Path(source), options)
     records = listing.records
     for note in listing.notes + spacing_notes(description, options):
@@ -83,15 +83,20 @@ def predict(
                 cells = prediction_cells(description.classes, outcome, nearest) | size_cells(outcome.size)
             yield [str(record.path), *cells.values()]
 
-    write_csv(output, ["path", *prediction_cells(description.classes, None, nearest), *SIZE_COLUMNS], rows())
+    with ledger.writing(output.name) as scratch:
+        write_csv(
+            scratch, ["path", *prediction_cells(description.classes, None, nearest), *SIZE_COLUMNS], rows()
+        )
     if evidence:
         start_backend()
         from sar_keras.reports.rendering import write_page
         from sar_keras.runs.reporting import explain
 
-        write_page(Path(evidence), "evidence.html", chips=explain(model, options, answers), total=len(marks))
+        explained = explain(model, options, answers)
+        with page_ledger.writing(Path(evidence).name) as scratch:
+            write_page(scratch, "evidence.html", description.is_simulated, chips=explained, total=len(marks))
         say(f"Evidence for {len(answers)} chip(s): {evidence}")
-    if description.recipe.simulate:
+    if description.is_simulated:
         say("This model was trained on SIMULATED chips; its answers mean nothing for real ships.")
     if None in marks:
         say("This run is of an earlier format: it is not calibrated, and marks no chip as unfamiliar.")

@@ -8,7 +8,7 @@ from typing import Any
 from PIL import Image
 
 from sar_keras.chips.layouts import list_inputs
-from sar_keras.chips.layouts.walking import TEXT_TABLES
+from sar_keras.chips.layouts.walking import TEXT_TABLES, outputs_among
 from sar_keras.chips.reading import load_chip
 from sar_keras.chips.records import ChipRecord
 from sar_keras.chips.writing import write_masked
@@ -19,9 +19,10 @@ from sar_keras.sidelobe.doubts import doubt_of
 from sar_keras.sidelobe.methods import suppress
 from sar_keras.sidelobe.quality import measure_quality
 from sar_keras.utils.console import progress, say
-from sar_keras.utils.outputs import PAGE, QUALITY, claim_folder, claim_trees, is_our_file
+from sar_keras.utils.ledger import Ledger
+from sar_keras.utils.outputs import claim_folder, claim_trees, remove_untouched
 from sar_keras.utils.parallel import map_in_threads
-from sar_keras.utils.storage import write_csv, written_whole
+from sar_keras.utils.storage import write_csv
 
 
 def suppress_files(source: Path | str, output_dir: Path | str, **options: Any) -> list[str]:
@@ -36,26 +37,31 @@ def suppress_files(source: Path | str, output_dir: Path | str, **options: Any) -
     records = listing.records
     _refuse_overlap(source, records, output_dir)
     tables = _tables_of(source, records) if source.is_dir() else []
-    claim_folder(output_dir, {"quality.csv": QUALITY, "gallery.html": PAGE})
+    ledger = claim_folder(output_dir, "suppress", ["quality.csv", "gallery.html"])
     written = [
         name for record in records for name in (f"suppressed/{record.name}", f"masks/{record.name}.png")
     ]
-    claim_trees(output_dir, ("suppressed", "masks"), written + [f"suppressed/{name}" for name in tables])
+    present = claim_trees(ledger, ("suppressed", "masks"))
+    for name in written + [f"suppressed/{name}" for name in tables]:
+        ledger.claim(name, "output_dir")
+    remove_untouched(ledger, present)
     for note in listing.notes:
         say(note)
-    work = map_in_threads(lambda record: _suppress_file(record, settings, output_dir), records)
+    work = map_in_threads(lambda record: _suppress_file(record, settings, ledger), records)
     outcomes = list(progress(work, "Suppressing", total=len(records)))
     for name in tables:
-        with written_whole(output_dir / "suppressed" / name) as scratch:
+        with ledger.writing(f"suppressed/{name}") as scratch:
             shutil.copyfile(source / name, scratch)
 
-    write_csv(
-        output_dir / "quality.csv",
-        ["path", "UR", "DR", "C", "kept_share", "adapted", "error", "doubt"],
-        ([record.name, *_cells(outcome)] for record, outcome in zip(records, outcomes, strict=True)),
-    )
+    with ledger.writing("quality.csv") as scratch:
+        write_csv(
+            scratch,
+            ["path", "UR", "DR", "C", "kept_share", "adapted", "error", "doubt"],
+            ([record.name, *_cells(outcome)] for record, outcome in zip(records, outcomes, strict=True)),
+        )
     results = [outcome for outcome in outcomes if isinstance(outcome, ChipResult)]
-    write_gallery(output_dir / "gallery.html", results, settings)
+    with ledger.writing("gallery.html") as scratch:
+        write_gallery(scratch, results, settings)
     adapted = sum(bool(result.adaptations) for result in results)
     say(f"Suppressed {len(results)} of {len(records)} chip(s) by {settings.method}; {adapted} adapted.")
     if doubtful := sum(bool(result.doubt) for result in results):
@@ -77,7 +83,7 @@ def _refuse_overlap(source: Path, records: list[ChipRecord], output_dir: Path) -
         raise InputError(f"{output_dir}: overlaps the input; choose an --output_dir outside {source}")
 
 
-def _suppress_file(record: ChipRecord, settings: SuppressOptions, output_dir: Path) -> ChipResult | ChipError:
+def _suppress_file(record: ChipRecord, settings: SuppressOptions, ledger: Ledger) -> ChipResult | ChipError:
     try:
         with naming_memory_errors(record.path):
             chip = load_chip(record, settings)
@@ -85,9 +91,9 @@ def _suppress_file(record: ChipRecord, settings: SuppressOptions, output_dir: Pa
     except ChipError as error:
         return error.with_traceback(None)
     erased = ~(result.mask | chip.no_data)
-    in_db = settings.input_scale == "db" and not record.bands
-    write_masked(record.path, chip.raster, erased, in_db, output_dir / "suppressed" / record.name)
-    with written_whole(output_dir / "masks" / f"{record.name}.png") as scratch:
+    with ledger.writing(f"suppressed/{record.name}") as scratch:
+        write_masked(record.path, chip.raster, erased, chip.stored_bands[0].scale == "db", scratch)
+    with ledger.writing(f"masks/{record.name}.png") as scratch:
         Image.fromarray(result.mask.view("uint8") * 255).save(scratch, compress_level=1)
     quality = measure_quality(chip.amplitudes, result.mask)
     return ChipResult(
@@ -96,18 +102,21 @@ def _suppress_file(record: ChipRecord, settings: SuppressOptions, output_dir: Pa
         float(result.mask.mean()),
         "; ".join(result.adaptations),
         doubt_of(chip.amplitudes, result.mask),
+        chip.raster.provenance.is_simulated,
     )
 
 
 def _tables_of(source: Path, records: list[ChipRecord]) -> list[str]:
     """Manifests, meta.csv and Ship.xml go along, so that the output splits as safely as the input."""
     folders = {parent for record in records for parent in Path(record.name).parents}
-    return [
-        table.relative_to(source).as_posix()
+    tables = [
+        table
         for folder in folders
         for table in (source / folder).iterdir()
-        if table.suffix.lower() in (*TEXT_TABLES, ".xml") and table.is_file() and not is_our_file(table)
+        if table.suffix.lower() in (*TEXT_TABLES, ".xml") and table.is_file()
     ]
+    ours = outputs_among(tables)
+    return [table.relative_to(source).as_posix() for table in tables if table not in ours]
 
 
 def _cells(outcome: ChipResult | ChipError) -> list[str]:

@@ -1,0 +1,28 @@
+"""What a TIFF of ours says of itself, in its metadata."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Self
+
+SCALE, SIMULATED, CUT_WITH = "SAR_KERAS_SCALE", "SAR_KERAS_SIMULATED", "SAR_KERAS_CUT_WITH_"
+SCENE_FLAGS = ("input_scale", "band", "nodata", "pixel_spacing")
+
+
+@dataclass(frozen=True)
+class Provenance:
+    is_cut: bool = False  # by `cut`, and so holds amplitudes
+    is_simulated: bool = False
+    scene_flags: Mapping[str, str] = field(default_factory=dict)  # how `cut` read its scene
+
+    @classmethod
+    def from_tags(cls, tags: Mapping[str, str]) -> Self:
+        flags = {name: tags[tag] for name in SCENE_FLAGS if (tag := CUT_WITH + name.upper()) in tags}
+        return cls(tags.get(SCALE) == "amplitude", SIMULATED in tags, flags)
+
+    def to_tags(self) -> dict[str, str]:
+        tags = {CUT_WITH + name.upper(): value for name, value in self.scene_flags.items()}
+        if self.is_cut:
+            tags[SCALE] = "amplitude"
+        if self.is_simulated:
+            tags[SIMULATED] = "true"
+        return tags

@@ -1,0 +1,61 @@
+"""The detector's own pixels, called cells: a scene's intensities, averaged over a few of its pixels."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+
+from sar_keras.chips.records import Spacing
+
+# A cell is two pixels a side, but about this large at least, and one pixel if those are coarser than this.
+FINEST_METRES, COARSE_METRES = 4, 15
+# Cells are then blurred by about the size of a boat, within these numbers of cells.
+BLUR_METRES, MIN_BLUR, MAX_BLUR = 6.0, 0.5, 1.6
+# In an 8-bit picture, sea of about this grey or darker is lost in rounding and compression.
+BLACK, WHITE = 20.0, 255.0
+
+
+@dataclass(frozen=True)
+class CellGrid:
+    steps: np.ndarray  # pixels a cell, down and across
+    metres: float | None  # a cell's side, if the scene's spacing is known
+    is_picture: bool  # 8-bit, so that ships are clipped and the grey scale is not the radar's
+
+    @classmethod
+    def of(cls, spacing: Spacing | None, is_picture: bool) -> Self:
+        if not spacing:
+            return cls(np.array([2, 2]), None, is_picture)
+        steps = np.array(
+            [1 if one > COARSE_METRES else max(2, round(FINEST_METRES / one)) for one in spacing]
+        )
+        return cls(steps, float(np.mean(steps * spacing)), is_picture)
+
+    @property
+    def blur(self) -> float:
+        return float(np.clip(BLUR_METRES / self.metres, MIN_BLUR, MAX_BLUR)) if self.metres else MAX_BLUR
+
+    @property
+    def power(self) -> int:
+        """Cells hold amplitude to this power. A picture's grey is compressed already, and stays so."""
+        return 1 if self.is_picture else 2
+
+    @property
+    def ceiling(self) -> float:
+        return WHITE + BLACK if self.is_picture else math.inf
+
+    def in_cells(self, metres: float) -> float:
+        """Infinite where the spacing is unknown, so that no limit in metres then holds."""
+        return metres / self.metres if self.metres else math.inf
+
+    def reduce(self, amplitudes: np.ndarray) -> np.ndarray:
+        """One band's cells. Those with no data are 0."""
+        rows, columns = np.array(amplitudes.shape) // self.steps
+        whole = amplitudes[: rows * self.steps[0], : columns * self.steps[1]]
+        power = whole + np.float32(BLACK) if self.is_picture else cv2.multiply(whole, whole)
+        return cv2.resize(power, (columns, rows), interpolation=cv2.INTER_AREA)
+
+    def to_pixels(self, cells: np.ndarray) -> np.ndarray:
+        """For positions whose last axis is (row, column)."""
+        return (cells + 0.5) * self.steps - 0.5

@@ -1,0 +1,70 @@
+"""Returns that are a ship's sidelobes or azimuth ambiguities. Sizes are in cells."""
+
+import math
+
+import numpy as np
+import scipy
+
+from sar_keras.scenes.blobs import Blob
+from sar_keras.scenes.cells import CellGrid
+
+# Sidelobes run along range and azimuth. On a map those lie up to this far from its rows and columns.
+MAP_TURN = math.radians(15)
+# Where a ship's true peak cannot be known, its sidelobes are taken to reach this many of its lengths...
+CLIPPED_REACH = 3.0
+# ...and to rise this share as far over the sea.
+CLIPPED_SHARE = 0.6
+# An ambiguity has at most this share of its ship's intensity, and lies within this share of its distance.
+AMBIGUITY_RATIO, AMBIGUITY_TOLERANCE, AMBIGUITY_ORDERS = 0.1, 0.04, (-2, -1, 1, 2)
+AMBIGUITY_BLUR = 3  # across the track
+
+
+def find_sidelobes(hulls: list[Blob], grid: CellGrid, is_map_projected: bool) -> set[int]:
+    """The indices of those that lie on a more prominent one's arms, and are no brighter than those."""
+    tree, sidelobes = _tree(hulls), set[int]()
+    slope = math.tan(MAP_TURN) if is_map_projected else 0.0
+    is_peak_known = bool(grid.metres) and not grid.is_picture
+    for index, ship in enumerate(hulls):
+        if index in sidelobes:
+            continue
+        # A sinc's intensity falls with the square of the distance, so past this it is under the sea's.
+        reach = math.sqrt(ship.contrast) if is_peak_known else CLIPPED_REACH * ship.length
+        for number in tree.query_ball_point(ship.centre, ship.length + reach):
+            other = hulls[number]
+            gaps = np.maximum(np.maximum(ship.box[0] - other.centre, other.centre + 1 - ship.box[1]), 0)
+            if other is ship or gaps.min() > 1 + slope * gaps.max():
+                continue
+            if is_peak_known:
+                is_sidelobe = other.contrast * max(gaps.max(), math.pi) ** 2 < ship.contrast
+            else:
+                along = int(gaps.argmax())
+                is_streak = (
+                    other.core[1 - along] == 1 and other.core[along] >= 3 and ship.core[1 - along] >= 3
+                )
+                is_sidelobe = number > index and (is_streak or other.rise < CLIPPED_SHARE * ship.rise)
+            if is_sidelobe:
+                sidelobes.add(number)
+    return sidelobes
+
+
+def find_ambiguities(hulls: list[Blob], distances: np.ndarray) -> set[int]:
+    """The indices of those at a far brighter one's ambiguities. `distances` has the first's rows, or NaN."""
+    tree, ambiguities = _tree(hulls), set[int]()
+    for ship, distance in zip(hulls, distances, strict=True):
+        if not np.isfinite(distance):
+            continue
+        half_sides = (ship.box[1] - ship.box[0]) / 2
+        for order in AMBIGUITY_ORDERS:
+            expected = ship.centre + np.array([order * distance, 0])
+            tolerance = half_sides + abs(order) * np.array([AMBIGUITY_TOLERANCE * distance, AMBIGUITY_BLUR])
+            ambiguities.update(
+                number
+                for number in tree.query_ball_point(expected, np.hypot(*tolerance))
+                if (np.abs(hulls[number].centre - expected) <= tolerance).all()
+                and hulls[number].contrast < AMBIGUITY_RATIO * ship.contrast
+            )
+    return ambiguities
+
+
+def _tree(hulls: list[Blob]) -> "scipy.spatial.KDTree":
+    return scipy.spatial.KDTree(np.reshape([hull.centre for hull in hulls], (-1, 2)))

@@ -1,0 +1,84 @@
+"""One of a scene's files, held open, from which any thread can read a window."""
+
+import queue
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from rasterio.io import DatasetReader
+from rasterio.windows import Window
+
+from sar_keras.chips.decoding import decode, is_tiff, reading_errors
+from sar_keras.chips.georeference import Placement
+from sar_keras.chips.raster import MAX_BANDS, Raster
+from sar_keras.chips.tiff import open_dataset, read_raster, this_file_only
+from sar_keras.errors import InputError
+from sar_keras.scenes.archives import archive_of, gdal_name, verify_checksum
+from sar_keras.scenes.dimap import SnapHeader, read_snap_header
+from sar_keras.utils.parallel import count_cores
+
+MAX_SIDE = 200_000
+SAMPLES_ACROSS, SAMPLE_SIDE = 4, 32
+
+
+class SceneFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.placement: Placement | None = None
+        self.snap_header: SnapHeader | None = None
+        self._is_archived = bool(archive_of(path))
+        self.picture: Raster | None = None  # a file that is no TIFF can only be read whole
+        # A dataset serves one thread at a time. None stands for one that is yet to be opened. An archive
+        # gets only one, since each would have to inflate the file from its start.
+        self._idle: queue.LifoQueue[DatasetReader | None] = queue.LifoQueue()
+        for _ in range(0 if self._is_archived else count_cores() - 1):
+            self._idle.put(None)
+
+        if self._is_archived:
+            verify_checksum(path)
+        with reading_errors(path):
+            if not (self._is_archived or is_tiff(path)):
+                self.picture = decode(path)
+                self.shape: tuple[int, int] = self.picture.pixels.shape[:2]
+                return
+            with this_file_only():
+                self._idle.put(dataset := self._open())
+                self.shape, self.placement = dataset.shape, Placement.of(dataset)
+                if not (self._is_archived or any(dataset.descriptions)):
+                    self.snap_header = read_snap_header(path, dataset.count)
+        if max(self.shape) > MAX_SIDE or dataset.count > MAX_BANDS:
+            raise InputError(
+                f"{path}: is over the limit of {MAX_SIDE:,} pixels a side or {MAX_BANDS} bands; cut it up"
+            )
+
+    def read(self, window: Window) -> Raster:
+        if self.picture:
+            return replace(self.picture, pixels=self.picture.pixels[window.toslices()])
+        dataset = self._idle.get()
+        try:
+            with reading_errors(self.path), this_file_only():
+                dataset = dataset or self._open()
+                raster = read_raster(dataset, window)
+        finally:
+            self._idle.put(dataset)
+        if header := self.snap_header:
+            nodata = header.nodata if raster.nodata is None else raster.nodata
+            return replace(raster, band_names=header.band_names, nodata=nodata)
+        return raster
+
+    def sample(self) -> Raster:
+        """A few small windows from all over it, one above the other. From an archive, only from its top."""
+        rows, columns = (min(side, SAMPLE_SIDE) for side in self.shape)
+        shares = (np.arange(SAMPLES_ACROSS) + 0.5) / SAMPLES_ACROSS
+        tops = [0] if self._is_archived else (shares * (self.shape[0] - rows)).astype(int).tolist()
+        lefts = (shares * (self.shape[1] - columns)).astype(int).tolist()
+        windows = [self.read(Window(left, top, columns, rows)) for top in tops for left in lefts]
+        return replace(windows[0], pixels=np.vstack([one.pixels for one in windows]), mask=None)
+
+    def close(self) -> None:
+        while not self._idle.empty():
+            if dataset := self._idle.get():
+                dataset.close()
+
+    def _open(self) -> DatasetReader:
+        return open_dataset(self.path, gdal_name(self.path) if self._is_archived else "")

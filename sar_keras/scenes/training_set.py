@@ -1,0 +1,198 @@
+"""The folder that `cut` adds to. What the user has changed in its manifest, or removed from it, stays so."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import filelock
+
+from sar_keras.chips.layouts.manifest import LABEL, OPTIONAL, PATH
+from sar_keras.utils.ledger import Ledger
+from sar_keras.utils.outputs import claim_folder, claim_trees, remove_untouched
+from sar_keras.utils.storage import write_csv
+from sar_keras.utils.tables import Table, plain_columns, read_table
+
+MANIFEST, UNMATCHED = "manifest.csv", "unmatched.csv"
+COLUMNS = ("path", "label", "mmsi", "scene")  # and group and split, once a chip has them
+UNMATCHED_COLUMNS = ("line", "mmsi", "ship_type", "scene", "reason")
+CHIP_NAME = re.compile(r"chips/(?P<scene>[^/]+)/r(?P<row>-?\d+)_c(?P<column>-?\d+)_\d+\.tif")
+SAME_SHIP_PIXELS = 5
+
+
+@dataclass(frozen=True)
+class NewChip:
+    cells: dict[str, str]  # of its row in the manifest, without the empty ones
+    write: Callable[[Path], None]
+
+    @property
+    def name(self) -> str:
+        return self.cells["path"]
+
+
+@dataclass
+class Changes:
+    """What adding a scene's chips did."""
+
+    added: list[NewChip]
+    kept_as_edited: int = 0
+    left_removed: int = 0
+
+
+def claim_set(folder: Path) -> None:
+    """Refuses a folder whose manifest or chips are not a set's."""
+    is_set = "cut" in Ledger(folder).commands
+    ledger = claim_folder(folder, "cut", [] if is_set else [MANIFEST, UNMATCHED])
+    claim_trees(ledger, ["chips"])
+    _read_manifest(folder)
+
+
+@contextmanager
+def opened_set(folder: Path) -> Iterator["TrainingSet"]:
+    """Waits for any other `cut` that is adding to it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with filelock.FileLock(folder / ".lock"):
+        yield TrainingSet(folder)
+
+
+class TrainingSet:
+    """The ledger has each chip's `scene_id`, and its `row` as `cut` last wrote that to the manifest."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._ledger = folder, Ledger(folder, "cut")
+
+    def name_for(self, name: str, scene_id: str) -> str:
+        """What a scene is called here. Two scenes whose files have one name must not replace each other."""
+        known = {
+            _scene_of(chip): entry["scene_id"]
+            for chip, entry in self._ledger.entries.items()
+            if "scene_id" in entry and (self._folder / "chips" / _scene_of(chip)).is_dir()
+        }
+        if known.get(name) == scene_id:
+            return name
+        if earlier := [other for other, its_id in known.items() if its_id == scene_id]:
+            return earlier[0]
+        is_taken = name.casefold() in map(str.casefold, known)
+        return f"{name}-{scene_id[-6:]}" if is_taken else name
+
+    def add_scene(self, scene: str, scene_id: str, chips: Iterable[NewChip]) -> Changes:
+        """Replaces the scene's untouched rows and chips by these."""
+        earlier = [name for name in self._ledger.entries if _scene_of(name) == scene]
+        edited, removed = self._edits(scene, earlier)
+        changes = Changes([])
+        for chip in chips:
+            if same := [cells for cells in edited if _is_same_ship(chip.cells, cells)]:
+                changes.kept_as_edited += 1
+                # Its label stays, and its pixels are read as this command says.
+                if _position(same[0]) == _position(chip.cells) and self._ledger.is_free(same[0]["path"]):
+                    self._write(chip, same[0]["path"], scene_id)
+            elif any(_is_same_ship(chip.cells, cells) for cells in removed):
+                changes.left_removed += 1
+            else:
+                self._write(chip, chip.name, scene_id)
+                changes.added.append(chip)
+
+        # Writing chips takes time, so the user's edits are looked for once more.
+        edited, removed = self._edits(scene, earlier, written_now={chip.name for chip in changes.added})
+        theirs = {cells["path"] for cells in edited + removed}
+        changes.added = [chip for chip in changes.added if chip.name not in theirs]
+        self._write_manifest(set(earlier) - theirs, [chip.cells for chip in changes.added])
+        stale = set(earlier) - theirs - {chip.name for chip in changes.added}
+        for chip in changes.added:
+            self._ledger.note(chip.name, row=chip.cells)
+        for name in stale:
+            self._ledger.note(name, row=None)
+        remove_untouched(self._ledger, stale)
+        return changes
+
+    def list_unmatched(self, scenes: set[str], rows: list[list[str]]) -> None:
+        """Replaces the rows of these scenes."""
+        others = []
+        if self._ledger.is_untouched(UNMATCHED):
+            table = read_table(self._folder / UNMATCHED, plain_columns(*UNMATCHED_COLUMNS))
+            others = [list(row.values()) for _, row in table if row["scene"] not in scenes]
+        with self._ledger.writing(UNMATCHED) as scratch:
+            write_csv(scratch, UNMATCHED_COLUMNS, others + rows)
+
+    def _write(self, chip: NewChip, name: str, scene_id: str) -> None:
+        with self._ledger.writing(name, scene_id=scene_id) as scratch:
+            chip.write(scratch)
+
+    def _edits(
+        self, scene: str, earlier: list[str], written_now: set[str] | None = None
+    ) -> tuple[list[dict[str, str]], list[dict[str, str]]]:
+        """The scene's rows that are the user's, as they now are, and those that the user has removed."""
+        manifest = _read_manifest(self._folder)
+        if not manifest:
+            return [], []
+        rows = [cells for cells in _rows_of(manifest) if _scene_of(cells["path"]) == scene]
+        edited = [
+            self._as_written(cells["path"]) | cells
+            for cells in rows
+            if cells != self._as_written(cells["path"]) or not self._ledger.is_free(cells["path"])
+        ]
+        listed = {cells["path"] for cells in rows} | (written_now or set())
+        # Deleting the scene's folder of chips starts it afresh.
+        is_afresh = not any((self._folder / name).exists() for name in set(earlier) - (written_now or set()))
+        unlisted = [] if is_afresh else [name for name in earlier if name not in listed]
+        return edited, [self._as_written(name) for name in unlisted if self._as_written(name)]
+
+    def _as_written(self, name: str) -> dict[str, str]:
+        entry = self._ledger.entries.get(name, {})
+        # A set of 0.3.0 recorded only names. All its chips were listed, and any row may have been edited.
+        is_unrecorded = entry and "sha256" not in entry and "row" not in entry
+        return {"path": name} if is_unrecorded else entry.get("row") or {}
+
+    def _write_manifest(self, replaced: set[str], new_rows: list[dict[str, str]]) -> None:
+        manifest = _read_manifest(self._folder)
+        old = manifest or Table(self._folder / MANIFEST, [], {}, [])
+        rows_before = _rows_of(old)
+        if manifest and [cells for cells in rows_before if cells["path"] in replaced] == new_rows:
+            return
+        header, positions = list(old.header), dict(old.positions)
+        for name in dict.fromkeys([*COLUMNS, *(name for cells in new_rows for name in cells)]):
+            if name not in positions:
+                positions[name] = len(header)
+                header.append(name)
+        rows = [
+            cells[: len(old.header)] + [""] * (len(header) - len(old.header))
+            for (_, cells), named in zip(old.rows, rows_before, strict=True)
+            if named["path"] not in replaced
+        ]
+        name_at = {position: name for name, position in positions.items()}
+        rows += [[cells.get(name_at.get(at, ""), "") for at in range(len(header))] for cells in new_rows]
+        with self._ledger.writing(MANIFEST, keeps_edits=True) as scratch:
+            write_csv(scratch, header, rows, old.separator, old.title)
+
+
+def _read_manifest(folder: Path) -> Table | None:
+    path = folder / MANIFEST
+    return read_table(path, PATH | LABEL, OPTIONAL) if path.exists() and path.stat().st_size else None
+
+
+def _rows_of(manifest: Table) -> list[dict[str, str]]:
+    """Each row's path, and its cells that are not empty: ours by name, and the user's by number."""
+    name_at = {position: name for name, position in manifest.positions.items()}
+    return [
+        {name_at.get(at, str(at)): cell for at, cell in enumerate(cells) if cell}
+        | {"path": cells[manifest.positions["path"]].replace("\\", "/").removeprefix("./")}
+        for _, cells in manifest.rows
+    ]
+
+
+def _scene_of(chip: str) -> str:
+    return match["scene"] if (match := CHIP_NAME.fullmatch(chip)) else ""
+
+
+def _position(cells: dict[str, str]) -> tuple[int, int]:
+    match = CHIP_NAME.fullmatch(cells["path"])
+    assert match, "only a scene's own chips are compared"
+    return int(match["row"]), int(match["column"])
+
+
+def _is_same_ship(one: dict[str, str], other: dict[str, str]) -> bool:
+    if one.get("mmsi") and one["mmsi"] == other.get("mmsi"):
+        return True
+    return math.dist(_position(one), _position(other)) <= SAME_SHIP_PIXELS
