@@ -1,6 +1,8 @@
+import shutil
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 
 @pytest.fixture(scope="session")
@@ -9,3 +11,11 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("the real chips (../shared/data) may not be redistributed and are absent")
     return folder
+
+
+@pytest.fixture
+def page():
+    if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("neither Chromium nor Chrome is on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=browser).new_context().new_page()

@@ -29,6 +29,7 @@ from sar_keras.chips.reading import load_chip
 from sar_keras.chips.tiff import write_tiff
 from sar_keras.config.options import ReadOptions
 from sar_keras.runs import detect
+from sar_keras.scenes.sentinel1 import Annotation
 from sar_keras.sidelobe.hull_size import measure_hull
 from sar_keras.utils.console import silenced
 
@@ -171,6 +172,7 @@ def write_product(data: Path, folder: Path, height: int, width: int, **profile: 
     random = np.random.default_rng(0)
     sea = np.hstack(np.split(real_sea(chips, 12 * STRIP, random), 12))[:, :width].astype(np.uint16)
     tops, spots = range(0, height, STRIP), range(1000, width - PITCH, 5000)
+    profile |= {"gcps": Annotation.read(next(product.glob("annotation/*.xml"))).grid, "crs": "EPSG:4326"}
     for band, name in enumerate(("vv", "vh")):
         path = product / "measurement" / f"{next(product.glob(f'annotation/*-{name}-*')).stem}.tiff"
         with rasterio.open(path, "w", "GTiff", width, height, 1, dtype="uint16", **profile) as dataset:

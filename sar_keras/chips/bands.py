@@ -1,6 +1,5 @@
 """Which of a file's bands are read, and what each holds: its polarisation and its scale."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from sar_keras.chips.amplitudes import has_data
-from sar_keras.chips.names import CHANNELS, channel_of, polarisation_of, scale_in_name
+from sar_keras.chips.names import CHANNELS, channel_of, cut_position, polarisation_of, scale_in_name
 from sar_keras.chips.raster import Raster
 from sar_keras.chips.records import ChipRecord
 from sar_keras.config.options import ReadOptions
@@ -166,6 +165,5 @@ def _scale_of(raster: Raster, index: int, record: ChipRecord, options: ReadOptio
 
 def _is_untagged_cut(path: Path) -> bool:
     """The chips that `cut` wrote in 0.3.0 hold amplitudes too, but do not say so."""
-    chips = path.absolute().parent.parent
-    is_named = chips.name == "chips" and re.fullmatch(r"r-?\d+_c-?\d+_\d+\.tif", path.name)
-    return bool(is_named) and (chips.parent / NAME_LIST).is_file()
+    path = path.absolute()
+    return bool(cut_position(path.as_posix())) and (path.parents[2] / NAME_LIST).is_file()

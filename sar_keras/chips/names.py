@@ -14,6 +14,8 @@ EXPORTED = re.compile(
     r"|(.+?)(?:[ _.-]+(?:aug(?:mented)?|[hv]?flip(?:ped)?|mirror(?:ed)?|rot(?:ated)?|copy)[ _-]?\(?\d*\)?)+"
 )
 COMPANION = r"(?:masks?|seg|segmentation|gt|labels?|thumbs?|thumbnails?|previews?|quicklooks?)"
+# As `cut` names a chip: by its scene, its centre there, and its row in the table of points.
+CUT_CHIP = re.compile(r"chips/(?P<scene>[^/]+)/r(?P<row>-?\d+)_c(?P<column>-?\d+)_\d+\.tif$")
 Links = list[tuple[int, int]]
 
 
@@ -50,6 +52,11 @@ def is_numbered_file(name: str) -> bool:
     """Whether it is as plain as 001_VV.tif or chip_7_aug2.png, which any dataset may have."""
     stem = POLARISATION.sub("", _source_stem(PurePosixPath(name).stem.lower()))
     return bool(re.fullmatch(r"[\W_]*[^\W\d_]*[\W_]*\d{1,6}[\W_]*", stem))
+
+
+def cut_position(name: str) -> tuple[int, int] | None:
+    """Where in its scene `cut` centred a chip. None for any other file."""
+    return (int(match["row"]), int(match["column"])) if (match := CUT_CHIP.search(name)) else None
 
 
 def channel_of(polarisation: str) -> str:

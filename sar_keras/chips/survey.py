@@ -18,7 +18,7 @@ from sar_keras.chips.records import ChipRecord, Listing, Spacing
 from sar_keras.chips.same_dataset import holds_chips
 from sar_keras.chips.seen import NOTHING_SEEN, SeenChips
 from sar_keras.chips.shortcut import sea_features
-from sar_keras.chips.twins import find_twins
+from sar_keras.chips.twins import as_neighbours_if_cut_apart, find_twins
 from sar_keras.config.options import DataOptions
 from sar_keras.errors import ChipError, InputError, MissingBandError, name_some, naming_memory_errors
 from sar_keras.utils.console import progress
@@ -126,23 +126,42 @@ def survey_listing(
         chips = [chip for chip in chips if not chip.is_binary]
         notes.append(f"Left out {len(masks)} masks, which have only two values: {name_some(masks, 4)}.")
 
-    count, records = len(chips), [chip.record for chip in chips]
     # Every dataset may have a group 3 and a chip 001, so numbers match only within the one that was seen.
     is_same_dataset = holds_chips(data_dir, dict(zip(seen.names, seen.prints, strict=True)), options)
-    seen_names = [name if is_same_dataset or not is_numbered_file(name) else "" for name in seen.names]
-    found = find_twins(
-        [chip.fingerprint for chip in chips] + seen.prints,
-        # The seen chips are in another dataset's folders.
-        [record.name for record in records] + [f"/seen/{name}" for name in seen_names],
-        [record.label for record in records] + seen.labels,
+    overlaps, twins_of_seen = _find_overlaps(chips, seen, is_same_dataset, notes)
+    twins_of_seen += _of_seen_vessels([chip.record for chip in chips], seen, is_same_dataset, notes)
+    return Survey(
+        data_dir, listing.layout, chips, unreadable, overlaps, notes, twins_of_seen, listing.corrections, seen
     )
-    twins = without_long_chains(count + len(seen.prints), found)
+
+
+def _find_overlaps(
+    chips: list[SurveyedChip], seen: SeenChips, is_same_dataset: bool, notes: list[str]
+) -> tuple[list[Overlap], list[int]]:
+    """Those among the chips, and the chips that are linked to a seen one."""
+    count, prints = len(chips), [chip.fingerprint for chip in chips] + seen.prints
+    names = [chip.record.name for chip in chips]
+    seen_names = [name if is_same_dataset or not is_numbered_file(name) else "" for name in seen.names]
+    labels = [chip.record.label for chip in chips] + seen.labels
+    # The seen chips are in another dataset's folders.
+    found = find_twins(prints, names + [f"/seen/{name}" for name in seen_names], labels)
+    names += seen.names
+    twins = without_long_chains(
+        len(prints), [as_neighbours_if_cut_apart(one, names, prints) for one in found]
+    )
     if len(twins) < len(found):
         notes.append(
             "Many chips overlap their neighbours, as in an anchorage. Each is centred on a ship of its own, "
             "so they are split by ship, and share some sea."
         )
+    sets = connect(len(prints), [(twin.first, twin.second) for twin in twins])
+    linked_to_seen = np.flatnonzero(np.isin(sets[:count], sets[count:])).tolist()
+    return [twin for twin in twins if twin.second < count], linked_to_seen
 
+
+def _of_seen_vessels(
+    records: list[ChipRecord], seen: SeenChips, is_same_dataset: bool, notes: list[str]
+) -> list[int]:
     mmsis, groups = set(seen.mmsis), set(map(plain_group, seen.groups)) - {""}
     numbered = set() if is_same_dataset else set(filter(is_numbered, groups))
     if unmatched := sum(record.group in numbered for record in records):
@@ -151,15 +170,9 @@ def survey_listing(
             "and count as new. To match vessels across datasets, give their MMSI, IMO number or name."
         )
     groups -= numbered
-    known = [
+    return [
         index for index, one in enumerate(records) if one.group in groups or mmsis.intersection(one.mmsis)
     ]
-    sets = connect(count + len(seen.prints), [(twin.first, twin.second) for twin in twins])
-    known += np.flatnonzero(np.isin(sets[:count], sets[count:])).tolist()
-    within = [twin for twin in twins if twin.second < count]
-    return Survey(
-        data_dir, listing.layout, chips, unreadable, within, notes, known, listing.corrections, seen
-    )
 
 
 def _survey_chip(record: ChipRecord, options: DataOptions) -> SurveyedChip | ChipError:

@@ -1,11 +1,14 @@
 """Twins: chips that show the same pixels or the same ship, and so must not straddle a split."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
 
 import scipy
 
 from sar_keras.chips.fingerprint import Fingerprint
-from sar_keras.chips.names import link_exports, link_polarisations
+from sar_keras.chips.names import cut_position, link_exports, link_polarisations
 from sar_keras.chips.overlaps import Overlap, find_overlaps
 from sar_keras.chips.signature_search import match_view
 
@@ -25,3 +28,13 @@ def find_twins(prints: Sequence[Fingerprint], names: Sequence[str], labels: Sequ
         Overlap(*pair, "same_ship") for pair in match_view([one.signature[1] for one in prints], joined)
     ]
     return twins + [Overlap(*pair, "polarisation") for pair in link_polarisations(names, labels)]
+
+
+def as_neighbours_if_cut_apart(twin: Overlap, names: Sequence[str], prints: Sequence[Fingerprint]) -> Overlap:
+    """Chips that `cut` took from two places in one scene are of two ships, however alike they look."""
+    first, second = names[twin.first], names[twin.second]
+    here, there = cut_position(first), cut_position(second)
+    if not (here and there) or PurePosixPath(first).parent != PurePosixPath(second).parent:
+        return twin
+    side = prints[twin.first].ship[2]
+    return replace(twin, kind="neighbours") if math.dist(here, there) > side / 8 else twin

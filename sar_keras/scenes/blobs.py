@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 import scipy
@@ -19,29 +18,24 @@ class Blob:
     covariance: np.ndarray
     box: np.ndarray  # (top, left) and (bottom, right), of its edges
     area: int
-    rise: float  # how far its peak is over the sea, on the root of amplitude, where the sea is 1
-    score: float  # the same, in the sea's standard deviations
+    peaks: np.ndarray  # its brightest cell in each band
+    contrasts: np.ndarray  # their intensities over the sea's
+    deviation: float  # the sea's standard deviation, on the scale of `rise`
     core: np.ndarray  # how many rows and columns its cells of half the peak span, before they are blurred
 
-    @classmethod
-    def of(cls, points: np.ndarray, rises: np.ndarray, deviation: float, unblurred: np.ndarray) -> Self:
-        # Weighted, so that a wake that is joined to the hull draws the centre less.
-        centre, peak = rises**2 @ points / (rises**2).sum(), float(rises.max())
-        offsets = points - points.mean(axis=0)
-        return cls(
-            centre,
-            offsets.T @ offsets / len(points),
-            np.array([points.min(axis=0), points.max(axis=0) + 1]),
-            len(points),
-            peak,
-            peak / deviation,
-            np.ptp(points[unblurred >= unblurred.max() / 2], axis=0) + 1,
-        )
+    @property
+    def rise(self) -> float:
+        """How far its peak is over the sea, on the root of amplitude, where the sea is 1."""
+        return float(self.contrasts.max() ** 0.25 - 1)
 
     @property
-    def contrast(self) -> float:
-        """Its peak's intensity over the sea's."""
-        return (1 + self.rise) ** 4
+    def score(self) -> float:
+        return self.rise / self.deviation
+
+    def share_of(self, other: "Blob") -> float:
+        """Its peak over the other's, in the band where it stands out most."""
+        band = self.contrasts.argmax()
+        return float(self.peaks[band] / max(other.peaks[band], 1e-30))
 
     @cached_property
     def length(self) -> float:
@@ -99,7 +93,8 @@ def _joined(one: Blob, other: Blob) -> Blob:
         covariance,
         np.array([np.minimum(one.box[0], other.box[0]), np.maximum(one.box[1], other.box[1])]),
         area,
-        max(one.rise, other.rise),
-        max(one.score, other.score),
+        np.maximum(one.peaks, other.peaks),
+        np.maximum(one.contrasts, other.contrasts),
+        one.deviation,
         np.maximum(one.core, other.core),
     )

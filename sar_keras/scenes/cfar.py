@@ -5,7 +5,7 @@ sea right round it. Every step is local, so a tile with a MARGIN gives what the 
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -26,6 +26,7 @@ HIGHEST_THRESHOLD = 0.6
 GUARD, RING = 4, 16
 # A hull is this share of the way from the sea up to its own bright cells, on the root of amplitude.
 HULL_SHARE, BRIGHT_QUANTILE = 0.5, 0.9
+MIN_DEVIATION = 0.05  # of the sea, for a score
 GAP = 2  # parts of a region that are this near are one
 MAX_LENGTH, MAX_WIDTH = 800.0, 160.0  # metres, with room for a smear
 # In an 8-bit picture, land is as white as a ship. There a ship needs this score times the root of its area...
@@ -36,13 +37,13 @@ MIN_CUT_ELONGATION = 2.0  # what the picture's edge cuts is land, unless it is t
 
 
 @dataclass(frozen=True)
-class Region:
-    """Connected bright cells, in a box that has room for their ring. Arrays of bands are (bands, ...)."""
+class Surroundings:
+    """A box round a bright region, with room for its ring. All but the first two start with the band."""
 
     corner: np.ndarray
-    mask: np.ndarray
+    unblurred: np.ndarray  # of the first band
     values: np.ndarray
-    levels: np.ndarray
+    levels: np.ndarray  # these three are the sea's there, as in `Clutter`
     spreads: np.ndarray
     factors: np.ndarray
 
@@ -73,16 +74,11 @@ def find_blobs(
         box = np.s_[corner[0] : top + height + RING, corner[1] : left + width + RING]
         column, row = contour[0, 0]
         labels = cv2.connectedComponents(bright[box])[1]
-        at_sea = np.s_[:, row // BLOCK, column // BLOCK]
-        region = Region(
-            corner,
-            labels == labels[row - corner[0], column - corner[1]],
-            np.array([band[box] for band in bands]),
-            levels[at_sea],
-            spreads[at_sea],
-            factors[at_sea],
-        )
-        yield from _hulls_in(region, grid, cells[0][box])
+        block = np.s_[:, row // BLOCK, column // BLOCK]
+        values = np.array([band[box] for band in bands])
+        around = Surroundings(corner, cells[0][box], values, levels[block], spreads[block], factors[block])
+        region = labels == labels[row - corner[0], column - corner[1]]
+        yield from _hulls_in(region, around.levels, around, grid)
 
 
 def _thresholds(levels: np.ndarray, factors: np.ndarray, grid: CellGrid) -> np.ndarray:
@@ -90,32 +86,49 @@ def _thresholds(levels: np.ndarray, factors: np.ndarray, grid: CellGrid) -> np.n
     return np.minimum(levels * factors, highest)
 
 
-def _hulls_in(region: Region, grid: CellGrid, unblurred: np.ndarray, tries: int = 3) -> Iterator[Blob]:
-    ring = region.values[:, _ring_round(region.mask) & (region.values[0] > 0)]
-    levels = region.levels
+def _hulls_in(
+    region: np.ndarray, levels: np.ndarray, around: Surroundings, grid: CellGrid, tries: int = 3
+) -> Iterator[Blob]:
+    """What stands out in the mask `region`, both from `levels` and from its ring."""
+    ring = around.values[:, _ring_round(region) & (around.values[0] > 0)]
     if ring.size:
         # On an even sea, the upper quartile is half the spread over the median.
-        levels = np.fmax(levels, _quantiles(ring, 0.75) / np.exp(region.spreads / 2))
-    thresholds = _thresholds(levels, region.factors, grid)
-    bright = region.mask & (region.values > thresholds[:, None, None]).any(axis=0)
+        levels = np.fmax(levels, _quantiles(ring, 0.75) / np.exp(around.spreads / 2))
+    thresholds = _thresholds(levels, around.factors, grid)
+    bright = region & (around.values > thresholds[:, None, None]).any(axis=0)
     if not bright.any():
         return
-    contrast = (region.values / levels[:, None, None]).max(axis=0) ** (2 / grid.power)
-    rise = contrast**0.25 - 1
+    rise = (around.values / levels[:, None, None]).max(axis=0) ** (0.5 / grid.power) - 1
     hulls = bright & (rise >= HULL_SHARE * _quantiles(rise[bright], BRIGHT_QUANTILE))
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * GAP + 1,) * 2)
     count, parts = cv2.connectedComponents(cv2.dilate(hulls.view(np.uint8), disc))
-    # The sea's standard deviation, on the scale of `rise`.
-    deviation = max(float(region.spreads.mean()) / 1.35 / (2 * grid.power), 0.05)
     for hull in (hulls & (parts == number) for number in range(1, count)):
-        blob = Blob.of(np.argwhere(hull) + region.corner, rise[hull], deviation, unblurred[hull])
+        blob = _as_blob(hull, rise, around, grid)
         if blob.length > grid.in_cells(MAX_LENGTH) or blob.width > grid.in_cells(MAX_WIDTH):
             # A patch of rough sea, or a cross of sidelobes. A ship must stand out from it in turn.
             if tries:
-                inner = replace(region, mask=hull, levels=_quantiles(region.values[:, hull], 0.5))
-                yield from _hulls_in(inner, grid, unblurred, tries - 1)
+                yield from _hulls_in(hull, _quantiles(around.values[:, hull], 0.5), around, grid, tries - 1)
         elif not grid.is_picture or _stands_alone(blob, hull, rise):
             yield blob
+
+
+def _as_blob(hull: np.ndarray, rise: np.ndarray, around: Surroundings, grid: CellGrid) -> Blob:
+    points, unblurred = np.argwhere(hull) + around.corner, around.unblurred[hull]
+    offsets, peaks = points - points.mean(axis=0), around.values[:, hull].max(axis=1)
+    # Weighted, so that a wake that is joined to the hull draws the centre less.
+    weights = rise[hull] ** 2
+    # A normal distribution's quartiles are 1.35 standard deviations apart.
+    deviation = float(around.spreads.mean()) / 1.35 / (2 * grid.power)
+    return Blob(
+        centre=weights @ points / weights.sum(),
+        covariance=offsets.T @ offsets / len(points),
+        box=np.array([points.min(axis=0), points.max(axis=0) + 1]),
+        area=len(points),
+        peaks=peaks,
+        contrasts=(peaks / around.levels) ** (2 / grid.power),
+        deviation=max(deviation, MIN_DEVIATION),
+        core=np.ptp(points[unblurred >= unblurred.max() / 2], axis=0) + 1,
+    )
 
 
 def _stands_alone(blob: Blob, hull: np.ndarray, rise: np.ndarray) -> bool:
@@ -125,7 +138,8 @@ def _stands_alone(blob: Blob, hull: np.ndarray, rise: np.ndarray) -> bool:
     if blob.score * blob.area**0.5 < MIN_SIGNIFICANCE:
         return False
     ring = rise[_ring_round(hull)]
-    return not ring.size or bool(_quantiles(ring, 0.8) - _quantiles(ring, 0.1) <= MAX_ROUGHNESS * blob.rise)
+    roughness = _quantiles(ring, 0.8) - _quantiles(ring, 0.1) if ring.size else 0
+    return bool(roughness <= MAX_ROUGHNESS * rise[hull].max())
 
 
 def _ring_round(mask: np.ndarray) -> np.ndarray:

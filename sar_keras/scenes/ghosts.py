@@ -14,9 +14,10 @@ MAP_TURN = math.radians(15)
 CLIPPED_REACH = 3.0
 # ...and to rise this share as far over the sea.
 CLIPPED_SHARE = 0.6
-# An ambiguity has at most this share of its ship's intensity, and lies within this share of its distance.
-AMBIGUITY_RATIO, AMBIGUITY_TOLERANCE, AMBIGUITY_ORDERS = 0.1, 0.04, (-2, -1, 1, 2)
-AMBIGUITY_BLUR = 3  # across the track
+# The most intensity that the first and second ambiguities on each side have, as a share of their ship's.
+AMBIGUITY_RATIOS = {-2: 0.005, -1: 0.05, 1: 0.05, 2: 0.005}
+# How far one may lie from its place: along the track as a share of its distance, and across it in cells.
+AMBIGUITY_TOLERANCE, AMBIGUITY_BLUR = 0.04, 3
 
 
 def find_sidelobes(hulls: list[Blob], grid: CellGrid, is_map_projected: bool) -> set[int]:
@@ -28,14 +29,14 @@ def find_sidelobes(hulls: list[Blob], grid: CellGrid, is_map_projected: bool) ->
         if index in sidelobes:
             continue
         # A sinc's intensity falls with the square of the distance, so past this it is under the sea's.
-        reach = math.sqrt(ship.contrast) if is_peak_known else CLIPPED_REACH * ship.length
+        reach = math.sqrt(ship.contrasts.max()) if is_peak_known else CLIPPED_REACH * ship.length
         for number in tree.query_ball_point(ship.centre, ship.length + reach):
             other = hulls[number]
             gaps = np.maximum(np.maximum(ship.box[0] - other.centre, other.centre + 1 - ship.box[1]), 0)
             if other is ship or gaps.min() > 1 + slope * gaps.max():
                 continue
             if is_peak_known:
-                is_sidelobe = other.contrast * max(gaps.max(), math.pi) ** 2 < ship.contrast
+                is_sidelobe = other.share_of(ship) < 1 / max(gaps.max(), math.pi) ** 2
             else:
                 along = int(gaps.argmax())
                 is_streak = (
@@ -54,14 +55,14 @@ def find_ambiguities(hulls: list[Blob], distances: np.ndarray) -> set[int]:
         if not np.isfinite(distance):
             continue
         half_sides = (ship.box[1] - ship.box[0]) / 2
-        for order in AMBIGUITY_ORDERS:
+        for order, ratio in AMBIGUITY_RATIOS.items():
             expected = ship.centre + np.array([order * distance, 0])
             tolerance = half_sides + abs(order) * np.array([AMBIGUITY_TOLERANCE * distance, AMBIGUITY_BLUR])
             ambiguities.update(
                 number
                 for number in tree.query_ball_point(expected, np.hypot(*tolerance))
                 if (np.abs(hulls[number].centre - expected) <= tolerance).all()
-                and hulls[number].contrast < AMBIGUITY_RATIO * ship.contrast
+                and hulls[number].share_of(ship) < ratio
             )
     return ambiguities
 

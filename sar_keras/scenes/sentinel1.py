@@ -12,6 +12,7 @@ from typing import Self
 from xml.etree import ElementTree
 
 import numpy as np
+import scipy
 from rasterio.control import GroundControlPoint
 
 from sar_keras.chips.names import polarisation_of
@@ -81,11 +82,12 @@ class Calibration:
 
     def gains_at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Of shape (rows, columns)."""
-        across = np.array([np.interp(columns, self.pixels, gains) for gains in self.gains])
-        place = np.interp(rows, self.lines, np.arange(len(self.lines)))
-        before, after = np.floor(place).astype(int), np.ceil(place).astype(int)
-        share = (place - before)[:, None]
-        return ((1 - share) * across[before] + share * across[after]).astype(np.float32)
+        places = np.meshgrid(
+            np.interp(rows, self.lines, np.arange(len(self.lines))),
+            np.interp(columns, self.pixels, np.arange(len(self.pixels))),
+            indexing="ij",
+        )
+        return scipy.ndimage.map_coordinates(self.gains, places, np.float32, order=1, mode="nearest")
 
 
 def find_tables(safe_folder: Path, measurement: Path) -> tuple[Path | None, Path | None]:

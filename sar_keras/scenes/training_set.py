@@ -1,7 +1,6 @@
 """The folder that `cut` adds to. What the user has changed in its manifest, or removed from it, stays so."""
 
 import math
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from pathlib import Path
 import filelock
 
 from sar_keras.chips.layouts.manifest import LABEL, OPTIONAL, PATH
+from sar_keras.chips.names import CUT_CHIP, cut_position
 from sar_keras.utils.ledger import Ledger
 from sar_keras.utils.outputs import claim_folder, claim_trees, remove_untouched
 from sar_keras.utils.storage import write_csv
@@ -18,7 +18,6 @@ from sar_keras.utils.tables import Table, plain_columns, read_table
 MANIFEST, UNMATCHED = "manifest.csv", "unmatched.csv"
 COLUMNS = ("path", "label", "mmsi", "scene")  # and group and split, once a chip has them
 UNMATCHED_COLUMNS = ("line", "mmsi", "ship_type", "scene", "reason")
-CHIP_NAME = re.compile(r"chips/(?P<scene>[^/]+)/r(?P<row>-?\d+)_c(?P<column>-?\d+)_\d+\.tif")
 SAME_SHIP_PIXELS = 5
 
 
@@ -86,7 +85,9 @@ class TrainingSet:
             if same := [cells for cells in edited if _is_same_ship(chip.cells, cells)]:
                 changes.kept_as_edited += 1
                 # Its label stays, and its pixels are read as this command says.
-                if _position(same[0]) == _position(chip.cells) and self._ledger.is_free(same[0]["path"]):
+                if cut_position(same[0]["path"]) == cut_position(chip.name) and self._ledger.is_free(
+                    same[0]["path"]
+                ):
                     self._write(chip, same[0]["path"], scene_id)
             elif any(_is_same_ship(chip.cells, cells) for cells in removed):
                 changes.left_removed += 1
@@ -183,16 +184,11 @@ def _rows_of(manifest: Table) -> list[dict[str, str]]:
 
 
 def _scene_of(chip: str) -> str:
-    return match["scene"] if (match := CHIP_NAME.fullmatch(chip)) else ""
-
-
-def _position(cells: dict[str, str]) -> tuple[int, int]:
-    match = CHIP_NAME.fullmatch(cells["path"])
-    assert match, "only a scene's own chips are compared"
-    return int(match["row"]), int(match["column"])
+    return match["scene"] if (match := CUT_CHIP.fullmatch(chip)) else ""
 
 
 def _is_same_ship(one: dict[str, str], other: dict[str, str]) -> bool:
     if one.get("mmsi") and one["mmsi"] == other.get("mmsi"):
         return True
-    return math.dist(_position(one), _position(other)) <= SAME_SHIP_PIXELS
+    here, there = cut_position(one["path"]), cut_position(other["path"])
+    return bool(here and there and math.dist(here, there) <= SAME_SHIP_PIXELS)

@@ -10,7 +10,9 @@ from sar_keras.sidelobe.methods import suppress
 
 MAX_LENGTH = 500.0  # metres. Nothing further from the chip's centre than half of this, and a margin, is seen.
 MIN_REACH = 16
-MIN_CONTRAST = 3.0  # of a hull's mean intensity over the sea's. Below it, the mask has only found speckle.
+# A mask has found only speckle unless its peak is this many times as far over the sea's median, in dB, as
+# the sea's upper quartile is.
+MIN_QUARTILES_OVER_SEA = 7
 # A hull ends where it falls this far from its own usual level towards the sea's.
 EDGE_SHARE = 0.5
 # The radar's blur adds about this many resolution cells to a length or a width.
@@ -45,13 +47,11 @@ def _measure_band(amplitudes: np.ndarray, to_ground: np.ndarray) -> HullSize | N
         amplitudes[top : len(amplitudes) - top, left : amplitudes.shape[1] - left], np.float32
     )
     hull = suppress(chip)
-    if any("no ship" in one for one in hull.adaptations):
+    if any("no ship" in one for one in hull.adaptations) or not _stands_out(chip, hull.mask):
         return None
     pixels = np.argwhere(hull.mask)
     across, along = np.linalg.eigh(np.cov(to_ground @ pixels.T, bias=True))[1].T
     sea = float(np.median(around)) if (around := chip[~hull.mask & (chip > 0)]).size else 0.0
-    if np.mean(chip[hull.mask] ** 2) < MIN_CONTRAST * sea**2:
-        return None
     cell, to_pixels = resolution_cell(chip), np.linalg.inv(to_ground)
     # The hull and a little more, resampled so that it runs down the rows.
     steps = [STEP * to_pixels @ one / np.linalg.norm(to_pixels @ one) for one in (along, across)]
@@ -69,6 +69,15 @@ def _measure_band(amplitudes: np.ndarray, to_ground: np.ndarray) -> HullSize | N
     return HullSize(
         max(length, width), min(length, width), float(np.degrees(np.arctan2(along[1], along[0])) % 180)
     )
+
+
+def _stands_out(chip: np.ndarray, mask: np.ndarray) -> bool:
+    smooth = cv2.GaussianBlur(chip, (0, 0), 1)
+    around = smooth[~mask & (chip > 0)]
+    if not around.size:
+        return True
+    median, upper = np.quantile(around, [0.5, 0.75])
+    return bool(smooth[mask].max() > median * (upper / median) ** MIN_QUARTILES_OVER_SEA)
 
 
 def _extent(profile: np.ndarray, sea: float, quantile: float) -> tuple[float, slice]:

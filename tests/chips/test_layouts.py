@@ -175,6 +175,22 @@ def test_classes_are_selected_merged_and_renamed(tmp_path):
         listed(tmp_path, rename="B:a")
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "kind"),
+    [
+        ("Annotations/000.xml", "<annotation><object><bndbox/></object></annotation>", "Pascal VOC"),
+        ("labels/000.txt", "0 0.58 0.30 0.11 0.3\n", "YOLO"),
+        ("labelTxt/000.txt", "gsd:1\n1 2 9 2 9 8 1 8 ship 0\n", "DOTA"),
+        ("annotations.json", '{"annotations": [{"bbox": [1, 2, 3, 4]}]}', "COCO"),
+    ],
+)
+def test_boxes_on_scenes_are_no_chips(tmp_path, name, text, kind):
+    (file := class_folders(tmp_path, {"images": 2}) / name).parent.mkdir(exist_ok=True)
+    file.write_text(text)
+    with pytest.raises(InputError, match=rf"these are boxes on scenes \({kind}"):
+        listed(tmp_path)
+
+
 def test_real_fusar(real_data):
     assert counts(real_data / "fusar-as-published") == {"Cargo": 19, "Fishing": 13, "Tanker": 14}
 

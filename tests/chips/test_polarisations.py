@@ -4,6 +4,7 @@ import rasterio
 
 from sar_keras.chips import read_chip
 from sar_keras.chips.survey import survey_dataset
+from sar_keras.chips.tiff import write_tiff
 from sar_keras.config.options import DataOptions
 from tests.helpers import geotiff, save, ship
 
@@ -43,3 +44,31 @@ def test_two_bands_of_one_file_by_number_or_by_name(tmp_path):
         dataset.descriptions = ("Sigma0_VH", "Sigma0_VV")
     np.testing.assert_array_equal(read_chip(path), np.dstack([ship(2), ship(1)]))
     np.testing.assert_array_equal(read_chip(path, polarisation="vh"), ship(1))
+
+
+@pytest.mark.parametrize(
+    ("name", "band", "stored"),
+    [
+        ("a.tif", "Sigma0_VV", np.square),
+        ("a.tif", "Gamma0_VH_db", lambda amplitudes: 20 * np.log10(amplitudes)),
+        ("VV_dB.tif", "", lambda amplitudes: 20 * np.log10(amplitudes)),
+        ("a.tif", "Amplitude_VV", np.abs),
+        ("db_001.tif", "", np.abs),
+    ],
+)
+def test_a_name_says_what_the_pixels_are_unless_a_flag_does(tmp_path, name, band, stored):
+    amplitudes = ship().astype("f") + 1
+    write_tiff(tmp_path / name, stored(amplitudes), names=[band])
+    np.testing.assert_allclose(read_chip(tmp_path / name), amplitudes, rtol=1e-5)
+    np.testing.assert_array_equal(read_chip(tmp_path / name, input_scale="amplitude"), stored(amplitudes))
+
+
+def test_where_only_some_files_name_two_bands_the_co_polarised_one_is_read(tmp_path):
+    write_tiff(
+        save(tmp_path / "A" / "a.tif", ship(1)).with_name("b.tif"),
+        np.dstack([ship(2), ship(3)]),
+        names=["VH", "VV"],
+    )
+    chips, survey = surveyed(tmp_path)
+    assert (chips, survey.chips[1].polarisations) == ([("a", 1), ("b", 1)], ["vv"])
+    assert "Only some chips have two" in survey.notes[0]

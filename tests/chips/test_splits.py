@@ -1,11 +1,14 @@
 import shutil
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from sar_keras.chips.layouts import list_dataset
+from sar_keras.chips.seen import NOTHING_SEEN
 from sar_keras.chips.splits import LEFT_OUT, NOT_DRAWN, hold_out, split_survey
-from sar_keras.chips.survey import survey_dataset
+from sar_keras.chips.survey import survey_dataset, survey_listing
 from sar_keras.config.recipe import Recipe
 from sar_keras.errors import InputError
 from tests.helpers import class_folders, save, ship
@@ -87,6 +90,45 @@ def test_ships_are_drawn_where_a_class_has_one_scene(tmp_path):
     split = split_of(tmp_path)
     assert (split.kind, set(split.targets[split.parts == "test"])) == ("vessel", {0, 1})
     assert "Too few scenes" in split.notes[0]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_claim_of_new_scenes_where_some_chips_have_none(tmp_path, seed):
+    write_manifest(tmp_path, "scene", [index // 6 for index in range(24)] + [""] * 20)
+    assert split_of(tmp_path, seed=seed).kind in ("partly_scene", "vessel")
+
+
+@pytest.mark.parametrize(
+    ("seen_scenes", "kind"),
+    [
+        (["S0", "S1", "S2"], "scene"),
+        (["s0", "s1", "s2", "s3"], "pretrained_scene"),
+        ([""], "pretrained_scene"),
+    ],
+)
+def test_new_scenes_are_new_to_the_starting_weights_too(tmp_path, seen_scenes, kind):
+    write_manifest(tmp_path, "scene", [f"s{index // 6}" for index in range(24)])
+    survey = replace(survey_dataset(tmp_path, Recipe()), earlier=replace(NOTHING_SEEN, scenes=seen_scenes))
+    split = split_survey(survey, Recipe())
+    assert split.kind == kind
+    assert kind != "scene" or split.indices("test").tolist() == list(range(18, 24))
+
+
+def test_group_numbers_and_numbered_files_match_only_within_their_own_dataset(tmp_path):
+    def survey_of(folder, name, seeds, seen=NOTHING_SEEN, prefix=""):
+        rows = []
+        for number, seed in enumerate(seeds):
+            file = save(folder / f"{number}_{'VV' if name == 'first' else 'VH'}.tif", ship(seed))
+            rows.append(f"{file.name},A,{prefix}{number}")
+        (table := folder / f"{name}.csv").write_text("\n".join(["path,label,group", *rows]))
+        return survey_listing(table, list_dataset(table, Recipe()), Recipe(), seen)
+
+    seen = survey_of(tmp_path / "a", "first", range(10)).as_seen(range(10))
+    other = survey_of(tmp_path / "b", "other", range(10, 20), seen)
+    assert (other.seen().sum(), "group numbers" in other.notes[-1]) == (0, True)
+    assert survey_of(tmp_path / "a", "more", range(20, 30), seen).seen().all()
+    named = survey_of(tmp_path / "c", "first", range(10), prefix="alder ").as_seen(range(10))
+    assert survey_of(tmp_path / "d", "other", range(10, 20), named, "Alder ").seen().all()
 
 
 def test_fusars_scenes_are_told_by_their_geometry(tmp_path):

@@ -1,3 +1,5 @@
+import numpy as np
+
 # Markup, a formula and another script in one class name.
 ODD_CLASS = "=<b>漁船$_$"
 FLAGS = (
@@ -16,3 +18,9 @@ FLAGS = (
     "--flip_averaging",
     "--test_fraction=0.25",
 )
+
+
+def platform(seed):
+    """Unlike any simulated ship: a bright ring."""
+    radius = np.hypot(*(np.indices((64, 64)) - 31.5))
+    return np.random.default_rng(seed).rayleigh(4 + 120 * (abs(radius - 20) < 3)).astype(np.float32)

@@ -8,14 +8,9 @@ import tensorflow as tf
 from sar_keras.errors import InputError
 from sar_keras.runs import enroll, evaluate, load_model, train
 from tests.helpers import assert_one_line_error, probabilities_in, read_csv, run, save, ship, snapshot
+from tests.runs.shared_run import platform
 
 pytestmark = pytest.mark.slow
-
-
-def platform(seed):
-    """Unlike any simulated ship: a bright ring."""
-    radius = np.hypot(*(np.indices((64, 64)) - 31.5))
-    return np.random.default_rng(seed).rayleigh(4 + 120 * (abs(radius - 20) < 3)).astype(np.float32)
 
 
 @pytest.fixture(scope="module")

@@ -92,6 +92,9 @@ def test_int8_is_smaller_and_is_refused_where_it_changes_labels(trained, tmp_pat
 def test_serving_adds_a_version_only_for_a_new_model(trained, run_dir, tmp_path):
     written = [export(one, tmp_path / "ships", format="serving").name for one in (trained, trained, run_dir)]
     assert written == ["1", "1", "2"]
+    save(tmp_path / "ships" / ".partial-killed" / "half.tif", ship())
+    export(run_dir, tmp_path / "ships", format="serving")
+    assert sorted(path.name for path in (tmp_path / "ships").iterdir()) == ["1", "2"]
     assert "serving_default" in tf.saved_model.load(str(tmp_path / "ships" / "2")).signatures
     before = snapshot(tmp_path)
     with pytest.raises(InputError, match="something other"):

@@ -74,6 +74,18 @@ def test_a_new_chip_that_joins_two_sides_is_left_out(first, tmp_path):
     assert parts == before | {"A/bridge.tif": "left out"}
 
 
+def test_file_names_alone_share_no_chips_but_files_saved_again_keep_their_sides(first, tmp_path):
+    recipe, before = replace(RECIPE, split_from=first / "run"), sides(first / "run")
+    for seed, name in enumerate(before):
+        save(tmp_path / "other" / name, ship(200 + seed))
+        save(tmp_path / "again" / name, read_chip(first / "data" / name) * 3)
+    with pytest.raises(InputError, match="has none of the chips"):
+        train(tmp_path / "other", tmp_path / "run", recipe)
+    assert choose_split(survey_for(tmp_path / "again", [recipe]), recipe).parts.tolist() == list(
+        before.values()
+    )
+
+
 def test_a_wrong_path_in_the_corrections_is_named(first, tmp_path):
     (tmp_path / "c.csv").write_text("path,label\nA/none.tif,B\n")
     with pytest.raises(InputError, match="line 2: there is no chip A/none"):

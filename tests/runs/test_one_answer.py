@@ -10,9 +10,10 @@ import tensorflow as tf
 from sar_keras.chips import read_chip
 from sar_keras.chips.simulator import simulate_chip
 from sar_keras.errors import InputError
-from sar_keras.runs import Recipe, load_model, predict, read_for_serving, train
+from sar_keras.runs import Recipe, evaluate, load_model, predict, read_for_serving, train
 from sar_keras.training.history import read_history
 from tests.helpers import geo_tags, probabilities_in, read_csv, save, snapshot
+from tests.scenes.generated import SHIPS, scene_with
 
 pytestmark = pytest.mark.slow
 RECIPE = Recipe(
@@ -49,8 +50,8 @@ def serve(trained):
     return lambda chips: exported.signatures["serving_default"](chips=chips)
 
 
-def test_it_learns(trained):
-    # The probe's problem is convex and the classes differ threefold in length, so the margin is wide.
+def test_the_probe_learns(trained):
+    # Its problem is convex and the classes differ threefold in length, so the margin is wide.
     assert json.loads((trained / "metrics.json").read_text())["accuracy"] > 0.85
 
 
@@ -131,6 +132,23 @@ def test_two_bands_from_pairs_of_files_to_the_export(tmp_path):
     assert (chips.shape, load_model(tmp_path / "run").description.held_out.sum()) == ((1, 96, 96, 2), 2)
 
 
+def test_restoring_one_file_keeps_the_notes_in_another(trained, chips, tmp_path):
+    run = shutil.copytree(trained, tmp_path / "run", ignore=shutil.ignore_patterns("report.html"))
+    (run / "suspect_labels.csv").write_text("my notes")
+    train(chips, run, RECIPE)
+    assert [path.read_text() for path in run.glob("*.kept*")] == ["my notes"]
+
+
+def test_evaluate_goes_on_past_a_scene_if_told_to(trained, tmp_path):
+    for seed in range(300, 304):
+        save(tmp_path / "in" / "Carrier" / f"{seed}.tif", amplitudes(seed, "Carrier") ** 2)
+    save(tmp_path / "in" / "Carrier" / "scene.tif", scene_with(SHIPS).astype("f") ** 2)
+    with pytest.raises(InputError, match=r"scene\.tif: is a scene.*--skip_unreadable"):
+        evaluate(trained, tmp_path / "in", tmp_path / "out")
+    assert evaluate(trained, tmp_path / "in", tmp_path / "out", skip_unreadable=True)["chips"] == 4
+    assert "scene.tif: is a scene" in (tmp_path / "out" / "report.html").read_text()
+
+
 def test_an_empty_batch_gets_no_answers(model, serve):
     assert serve(np.zeros((0, 64, 64, 1), "f"))["probabilities"].shape == (0, 2)
     assert model.classify([]) == []
@@ -162,7 +180,9 @@ def test_predict_replaces_only_its_own_table(trained, chips, tmp_path, name):
     assert snapshot(tmp_path) == before
 
 
-@pytest.mark.parametrize("lost", [["saved_model", "split.csv"], ["model.keras"], ["metrics.json"]])
+@pytest.mark.parametrize(
+    "lost", [["saved_model", "split.csv"], ["model.keras"], ["metrics.json"], ["onnx_cache.npz"]]
+)
 def test_repeating_train_restores_what_is_missing(trained, chips, tmp_path, lost):
     run = shutil.copytree(trained, tmp_path / "run", ignore=shutil.ignore_patterns(*lost))
     if lost == ["metrics.json"]:

@@ -2,11 +2,14 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import tensorflow as tf
 
+from sar_keras.chips import read_chip
+from sar_keras.chips.tiff import write_tiff
 from sar_keras.errors import InputError
 from sar_keras.runs import Recipe, enroll, evaluate, load_model, predict, read_for_serving, train
 from sar_keras.runs.folder import RunFolder
@@ -42,6 +45,23 @@ def test_evaluate_knows_its_chips(stored, name):
     then = json.loads((stored / name / "metrics.json").read_text())
     now = evaluate(stored / name, stored / "chips", stored / "scores")
     assert (now["left_out"], now["confusion"]) == (14 - then["chips"], then["confusion"])
+
+
+def test_an_earlier_run_reads_a_named_band_as_it_did_and_takes_vv_from_two(stored):
+    chip = read_chip(stored / "new_chips" / "Carrier" / "0.png")
+    write_tiff(stored / "a.tif", np.dstack([chip[::-1] / 2, chip]), names=["Sigma0_VH", "Sigma0_VV"])
+    predict(stored / "format_4", stored / "a.tif", stored / "now.csv")
+    then = probabilities_in(stored / "format_4.csv")[:1]
+    np.testing.assert_allclose(probabilities_in(stored / "now.csv"), then, atol=1e-4)
+
+
+def test_repeating_the_command_of_format_4_restores_its_pages_and_keeps_its_model(stored):
+    folder, before = stored / "format_4", snapshot(stored / "format_4")
+    train(stored / "chips", folder, replace(recipe_of(folder), infers_scale=True))
+    assert all(
+        snapshot(folder)[folder / name] == before[folder / name] for name in ("run.json", "model.keras")
+    )
+    assert (folder / "review.html").exists()
 
 
 def test_format_1_has_no_neighbours(stored):

@@ -1,0 +1,107 @@
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+from rasterio import warp
+
+from sar_keras.errors import InputError
+from sar_keras.scenes.coastline import is_land
+from tests.helpers import geotiff, save
+from tests.scenes.generated import SHIPS, UTM, amplitudes_of, assert_at, found_in, scene_with, sea
+
+NORTH = np.indices((600, 700))[0] < 300
+
+
+@pytest.fixture
+def scene(tmp_path):
+    return geotiff(tmp_path / "in" / "a.tif", scene_with(SHIPS), **UTM)
+
+
+def polygon(folder, move=lambda x, y: (x, y), south=4_997_000):
+    (west, east), (south, north) = warp.transform(
+        UTM["crs"], "EPSG:4326", [499_000, 508_000], [south, 5_001_000]
+    )
+    ring = [
+        move(*corner)
+        for corner in ((west, south), (east, south), (east, north), (west, north), (west, south))
+    ]
+    (folder / "land.geojson").write_text(json.dumps({"type": "Polygon", "coordinates": [ring]}))
+    return folder / "land.geojson"
+
+
+def drawn(folder, colour):
+    Image.fromarray(np.dstack([np.full((600, 700, 3), colour), 255 * NORTH]).astype(np.uint8)).save(
+        folder / "m.png"
+    )
+    return folder / "m.png"
+
+
+def test_inland_seas_great_lakes_and_straits_are_water_and_their_islands_are_not():
+    water = [
+        (51, 42),
+        (-87.5, 47.7),
+        (-87, 43.5),
+        (-81.2, 42.2),
+        (-77.8, 43.6),
+        (33, -1),
+        (31.5, 60.9),
+        (29.06, 41.1),
+    ]
+    land = [(2.3, 48.8), (-88.9, 48.0), (-84.6, 43.5), (29.1, 41.05), (134.58, 7.5)]
+    assert is_land(*np.transpose(water + land)).tolist() == [False] * len(water) + [True] * len(land)
+
+
+def test_a_ship_in_the_bosphorus_and_how_much_was_masked(tmp_path, capsys):
+    (east,), (north,) = warp.transform("EPSG:4326", "EPSG:32635", [29.066], [41.107])
+    ships = [(300, 300, 15, 3, 20)]
+    pixels = amplitudes_of(sea((600, 600)), [*ships, (300, 20, 15, 3, 20)])
+    assert_at(
+        found_in(
+            geotiff(tmp_path / "a.tif", pixels, "EPSG:32635", (10, 0, east - 3000, 0, -10, north + 3000))
+        ),
+        ships,
+    )
+    assert "% masked as land" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "land",
+    [
+        lambda folder: polygon(folder, lambda x, y: (x + 360, y)),
+        lambda folder: drawn(folder, 255),
+        lambda folder: drawn(folder, 0),
+        lambda folder: drawn(folder, (0, 128, 0)),
+        lambda folder: save(folder / "m.tif", np.where(NORTH, 12, -9999).astype("f")),
+        lambda folder: save(folder / "m.tif", np.where(NORTH, 12, -32768).astype(np.int16)),
+        lambda folder: geotiff(folder / "m.tif", np.where(NORTH, 1, 255).astype(np.uint8), nodata=255),
+    ],
+)
+def test_land_as_people_save_it(tmp_path, scene, land, capsys):
+    assert_at(found_in(scene, land=land(tmp_path)), SHIPS[3:])
+    assert "50.0% masked as land" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("land", "cause"),
+    [
+        (lambda folder: polygon(folder, lambda x, y: (y, x)), "swapped"),
+        (lambda folder: polygon(folder, lambda x, y: (x + 20, y)), "lies elsewhere"),
+        (lambda folder: polygon(folder, lambda x, y: (1e4 * x, 1e5 * y)), "not in degrees"),
+        (lambda folder: polygon(folder, south=4_990_000), "calls all of it land"),
+        (lambda folder: save(folder / "m.tif", np.ones((600, 700), np.uint8)), "calls all of it land"),
+        (
+            lambda folder: geotiff(folder / "m.tif", NORTH * 1.0, UTM["crs"], (10, 0, 6e5, 0, -10, 5e6)),
+            "lies elsewhere",
+        ),
+    ],
+)
+def test_a_mask_that_misses_or_covers_the_scene_is_refused(tmp_path, scene, land, cause):
+    with pytest.raises(InputError, match=cause):
+        found_in(scene, land=land(tmp_path))
+
+
+def test_a_mask_need_not_meet_every_scene(tmp_path, scene, capsys):
+    geotiff(scene.with_name("b.tif"), scene_with(SHIPS), UTM["crs"], (10, 0, 6e5, 0, -10, 4e6))
+    assert len(found_in(scene.parent, land=polygon(tmp_path))) == 7
+    assert "lies elsewhere" in capsys.readouterr().out
