@@ -2,7 +2,7 @@
 
 import os
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # ONNX Runtime would otherwise report each model that it loads to its makers. It reads this once, on import.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

@@ -75,8 +75,8 @@ def _serves_every_class(split: Split, options: SplitOptions) -> bool:
     return bool(tested.all() and (learnt >= (1 - options.test_share) * drawn / 2).all())
 
 
-def _split(survey: Survey, options: SplitOptions, never_drawn: np.ndarray | bool = False) -> Split:
-    """Here `auto` means by scene, as far as scenes are known. `never_drawn` masks chips to train on."""
+def _split(survey: Survey, options: SplitOptions, never_tested: np.ndarray | None = None) -> Split:
+    """Here `auto` means by scene, as far as scenes are known. `never_tested` is a mask of chips."""
     classes, targets = _classes(survey)
     groups = _groups(survey, options)
     parts = np.array([chip.record.part or "train" for chip in survey.chips], dtype=object)
@@ -89,7 +89,7 @@ def _split(survey: Survey, options: SplitOptions, never_drawn: np.ndarray | bool
     to_draw = {part: fraction for part, fraction in fractions.items() if fraction and part not in parts}
     parts[~_draw(survey, classes, targets, options)] = NOT_DRAWN
     # Where a dataset has its own test part but leaves some rows open, those rows train.
-    is_seen = np.isin(groups, groups[survey.seen() | never_drawn])
+    is_seen = np.isin(groups, groups[survey.seen()])
     parts[survey.seen() & (parts == "test")] = LEFT_OUT
     _leave_out_leaks(parts, groups)
     _require_enough(survey, classes, targets, groups, parts, 2 if to_draw else 1)
@@ -109,7 +109,8 @@ def _split(survey: Survey, options: SplitOptions, never_drawn: np.ndarray | bool
             held = cut_folds(targets[pool], groups[pool], options.folds, random) == options.fold
             remedy = "lower --folds"
         else:
-            held = hold_out(targets[pool], groups[pool], fraction, random)
+            barred = never_tested[pool] if part == "test" and never_tested is not None else None
+            held = hold_out(targets[pool], groups[pool], fraction, random, barred)
             remedy = f"pass --{part}_fraction=0"
         if part == "validation" and options.group_by == "auto" and not 0 < held.mean() < 1.5 * fraction:
             # The scenes are too few to spare one.
@@ -186,9 +187,16 @@ def _classes(survey: Survey) -> tuple[list[str], np.ndarray]:
 
 
 def hold_out(
-    targets: np.ndarray, groups: np.ndarray, fraction: float, random: np.random.Generator
+    targets: np.ndarray,
+    groups: np.ndarray,
+    fraction: float,
+    random: np.random.Generator,
+    barred: np.ndarray | None = None,
 ) -> np.ndarray:
-    """A mask of whole groups with about `fraction` of each class, and never the whole of one."""
+    """A mask of whole groups with about `fraction` of each class, and never the whole of one.
+
+    No group is taken that has a chip in the mask `barred`.
+    """
     _, group_of_chip = np.unique(groups, return_inverse=True)
     _, class_of_chip = np.unique(targets, return_inverse=True)
     contents = np.zeros((group_of_chip.max() + 1, class_of_chip.max() + 1), np.int64)
@@ -200,6 +208,8 @@ def hold_out(
     for _ in range(ATTEMPTS):
         taken, held = np.zeros(len(contents), bool), np.zeros_like(totals)
         order = random.permutation(len(contents))
+        if barred is not None:
+            order = order[~np.isin(order, group_of_chip[barred])]
         for filling_gaps in (False, True):
             for group in order[~taken[order]]:
                 grown = held + contents[group]

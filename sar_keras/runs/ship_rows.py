@@ -69,7 +69,9 @@ def describe_ships(
         index, to_ground = job
         chip = scene.read(*chip_corner(positions[index], shape), *shape)
         own = cut_window(chip, scene.chip_shape)
-        rows[index] |= size_cells(None if to_ground is None else measure_hull(own, to_ground))
+        rows[index] |= size_cells(
+            None if to_ground is None else measure_hull(own, to_ground, may_be_empty=True)
+        )
         if index < len(pictures):
             pictures[index] = ship_picture(own[..., 0])
         if np.ptp(chip) == 0:

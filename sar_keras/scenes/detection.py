@@ -34,7 +34,7 @@ class Detections:
 
 
 def detect_ships(scene: Scene, land: Land, pfa: float = SearchOptions.pfa, tile: int = TILE) -> Detections:
-    grid = CellGrid.of(scene.spacing, scene.is_8_bit)
+    grid = CellGrid.of(scene.spacing, scene.is_picture)
     scene_land, land_note = land.of(scene, BLOCK * grid.steps)
     strips = Strips(scene, grid)
     hulls = join_pieces(list(_search(strips, grid, pfa, scene_land, tile)), grid)
@@ -64,7 +64,7 @@ def detect_ships(scene: Scene, land: Land, pfa: float = SearchOptions.pfa, tile:
 
 
 def overview_of(scene: Scene) -> np.ndarray:
-    return Strips(scene, CellGrid.of(scene.spacing, scene.is_8_bit)).overview()
+    return Strips(scene, CellGrid.of(scene.spacing, scene.is_picture)).overview()
 
 
 def count_ships(amplitudes: np.ndarray, spacing: Spacing | None) -> int:

@@ -68,7 +68,11 @@ def list_products(source: Path) -> tuple[list[Product], list[str]]:
             notes.append(f"Left out {archive.name}, which is no Sentinel-1 product; unzip any scenes in it.")
 
     by_scene = defaultdict(list)
-    for file in _without_side_files(files):
+    scene_files = _without_side_files(files)
+    if side_files := sorted(set(files) - set(scene_files)):
+        listed = name_some((file.name for file in side_files), 3)
+        notes.append(f"Left out {len(side_files)} preview(s) and other side files of products: {listed}.")
+    for file in scene_files:
         is_named = polarisation_of(_within(file, source))
         by_scene[without_polarisation(_within(file, source)) if is_named else file].append(file)
     products = _once_each([_product_of(members) for members in by_scene.values()], notes)

@@ -119,8 +119,11 @@ class Scene:
         return self._sample_of(self.path).provenance.is_simulated
 
     @property
-    def is_8_bit(self) -> bool:
-        return self._sample_of(self.path).pixels.dtype == np.uint8
+    def is_picture(self) -> bool:
+        """Whether its amplitudes are the 256 levels of a grey scale."""
+        sample = self._sample_of(self.path)
+        is_unscaled = sample.scaling is None and self.bands[0].scale in ("auto", "amplitude")
+        return is_unscaled and sample.pixels.dtype == np.uint8
 
     @functools.cached_property
     def spacing(self) -> Spacing | None:
@@ -138,10 +141,11 @@ class Scene:
     @property
     def identity(self) -> str:
         """The same whichever of its bands are read, and different for another scene of the same name."""
-        if SENTINEL_1.fullmatch(self.product.name[:32]) and self.product.scale:
-            return self.product.name
-        first = min([*self.product.files, *self.product.companions])
-        return hashlib.sha256(self._sample_of(first).pixels.tobytes()).hexdigest()[:16]
+        if SENTINEL_1.match(self.product.name) and self.product.safe_folder:
+            content = self.product.name.encode()  # ESA's names are unique, and a zip is slow to sample
+        else:
+            content = self._sample_of(min([*self.product.files, *self.product.companions])).pixels.tobytes()
+        return hashlib.sha256(content).hexdigest()[:16]
 
     def time_at(self, row: float) -> datetime | None:
         """When that row was imaged or, if the product does not say, the scene's middle."""

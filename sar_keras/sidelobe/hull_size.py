@@ -12,7 +12,7 @@ MAX_LENGTH = 500.0  # metres. Nothing further from the chip's centre than half o
 MIN_REACH = 16
 # A mask has found only speckle unless its peak is this many times as far over the sea's median, in dB, as
 # the sea's upper quartile is.
-MIN_QUARTILES_OVER_SEA = 7
+MIN_QUARTILES_OVER_SEA = 8
 # A hull ends where it falls this far from its own usual level towards the sea's.
 EDGE_SHARE = 0.5
 # The radar's blur adds about this many resolution cells to a length or a width.
@@ -28,18 +28,25 @@ class HullSize:
     axis_deg: float  # clockwise from north, in 0..180, since bow and stern look alike
 
 
-def measure_hull(amplitudes: np.ndarray, to_ground: np.ndarray) -> HullSize | None:
+def measure_hull(
+    amplitudes: np.ndarray, to_ground: np.ndarray, may_be_empty: bool = False
+) -> HullSize | None:
     """Of the ship at a chip's centre. None where nothing stands out.
 
     Args:
         amplitudes: a 2-D chip, or (height, width, bands), whose first band that shows a ship is measured.
         to_ground: the matrix from a step in (row, column) to metres (north, east).
+        may_be_empty: false for a chip that is known to hold a ship, which is measured however faint it is.
     """
-    sizes = (_measure_band(band, to_ground) for band in np.moveaxis(np.atleast_3d(amplitudes), -1, 0))
-    return next(filter(None, sizes), None)
+    bands = np.moveaxis(np.atleast_3d(amplitudes), -1, 0)
+    if len(bands) > 1 or may_be_empty:
+        for band in bands:
+            if size := _measure_band(band, to_ground, must_stand_out=True):
+                return size
+    return None if may_be_empty else _measure_band(bands[0], to_ground, must_stand_out=False)
 
 
-def _measure_band(amplitudes: np.ndarray, to_ground: np.ndarray) -> HullSize | None:
+def _measure_band(amplitudes: np.ndarray, to_ground: np.ndarray, must_stand_out: bool) -> HullSize | None:
     spacing = np.linalg.norm(to_ground, axis=0)
     reach = np.maximum(0.65 * MAX_LENGTH / spacing, MIN_REACH).astype(int)
     top, left = np.maximum(np.array(amplitudes.shape) // 2 - reach, 0)
@@ -47,7 +54,9 @@ def _measure_band(amplitudes: np.ndarray, to_ground: np.ndarray) -> HullSize | N
         amplitudes[top : len(amplitudes) - top, left : amplitudes.shape[1] - left], np.float32
     )
     hull = suppress(chip)
-    if any("no ship" in one for one in hull.adaptations) or not _stands_out(chip, hull.mask):
+    if any("no ship" in one for one in hull.adaptations):
+        return None
+    if must_stand_out and not _stands_out(chip, hull.mask):
         return None
     pixels = np.argwhere(hull.mask)
     across, along = np.linalg.eigh(np.cov(to_ground @ pixels.T, bias=True))[1].T

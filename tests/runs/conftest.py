@@ -1,4 +1,7 @@
+import pickle
+
 import pytest
+from filelock import FileLock
 
 import tests.with_tensorflow  # noqa: F401
 from sar_keras.chips.simulator import write_simulated_dataset
@@ -7,22 +10,43 @@ from tests.runs.shared_run import FLAGS, ODD_CLASS
 
 
 @pytest.fixture(scope="session")
-def data(tmp_path_factory):
-    folder = write_simulated_dataset(tmp_path_factory.mktemp("data"), per_class=24, side=64)
-    (folder / "Fishing").rename(folder / ODD_CLASS)
-    for name in ("original", "copy"):
-        save(folder / "Tanker" / f"{name}.tif", ship(500), extratags=geo_tags(2))
+def common_folder(tmp_path_factory, worker_id):
+    """For what pytest's workers would otherwise each make."""
+    base = tmp_path_factory.getbasetemp()
+    return base if worker_id == "master" else base.parent
+
+
+@pytest.fixture(scope="session")
+def data(common_folder):
+    with FileLock(common_folder / "data.lock"):
+        if not (folder := common_folder / "data").exists():
+            write_simulated_dataset(folder, per_class=24, side=64)
+            (folder / "Fishing").rename(folder / ODD_CLASS)
+            for name in ("original", "copy"):
+                save(folder / "Tanker" / f"{name}.tif", ship(500), extratags=geo_tags(2))
     return folder
 
 
 @pytest.fixture(scope="session")
-def training(data, tmp_path_factory):
+def training(data, common_folder):
     """One run by the command, of paper 1's whole method, that most tests here share."""
-    folder = tmp_path_factory.mktemp("runs") / "first"
-    result = run("train", *FLAGS, f"--data_dir={data}", f"--run_dir={folder}")
-    assert result.returncode == 0, result.stderr
-    # Every later use also shows that a run works after being moved.
-    return folder.rename(folder.with_name("moved 船")), result
+    moved, outcome = common_folder / "moved 船", common_folder / "training.pickle"
+    with FileLock(common_folder / "training.lock"):
+        if not outcome.exists():
+            result = run("train", *FLAGS, f"--data_dir={data}", f"--run_dir={common_folder}/first")
+            assert result.returncode == 0, result.stderr
+            # Every later use also shows that a run works after being moved.
+            (common_folder / "first").rename(moved)
+            outcome.write_bytes(pickle.dumps(result))
+    return moved, pickle.loads(outcome.read_bytes())
+
+
+@pytest.fixture(scope="module")
+def without_export():
+    """For tests that need no SavedModel, whose export takes half the time of a small run."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("sar_keras.runs.pipeline.export_model", lambda *_: None)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,7 @@ from sar_keras.runs import Recipe, evaluate, load_model, train
 from sar_keras.runs.earlier import choose_split, survey_for
 from tests.helpers import class_folders, read_csv, save, ship, snapshot
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_export")]
 RECIPE = Recipe(weights="none", image_size=32, epochs=1, flip_averaging=False)
 
 

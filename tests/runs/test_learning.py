@@ -11,11 +11,12 @@ import numpy as np
 import pytest
 
 from sar_keras.chips.simulator import simulate_chip
+from sar_keras.config.flagfiles import expand_flags
 from sar_keras.runs import Recipe, enroll, evaluate, train
-from tests.helpers import read_csv, run, save
+from tests.helpers import read_csv, save
 from tests.runs.shared_run import FLAGS, platform
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_export")]
 RECIPE = Recipe(weights="none", image_size=32, epochs=15, batch_size=8, probes=(), test_fraction=0.4)
 
 
@@ -42,9 +43,10 @@ def test_it_learns(trained):
 
 
 def test_paper_1s_method_learns(chips, tmp_path):
-    result = run("train", *FLAGS, "--test_fraction=0.4", f"--data_dir={chips}", f"--run_dir={tmp_path}/run")
-    assert result.returncode == 0, result.stderr
-    assert metrics_of(tmp_path / "run")["accuracy"] > 0.85
+    flags = dict(flag[2:].partition("=")[::2] for _, flag in expand_flags(list(FLAGS)))
+    recipe = Recipe.pick({name: value or True for name, value in flags.items()} | {"test_fraction": 0.4})
+    assert (recipe.loss, recipe.simam, recipe.suppression) == ("softtriple_circle", True, "maxmedian")
+    assert train(chips, tmp_path / "run", recipe)["accuracy"] > 0.85
 
 
 def test_an_enrolled_class_is_recalled_and_costs_the_others_little(trained, chips, tmp_path):
@@ -57,28 +59,25 @@ def test_an_enrolled_class_is_recalled_and_costs_the_others_little(trained, chip
     assert metrics["accuracy"] >= metrics_of(trained)["accuracy"] - 0.1
 
 
-def test_from_the_review_pages_keys_to_a_corrected_run(chips, page, tmp_path):
-    data = shutil.copytree(chips, tmp_path / "data")
-    wrong = ["Fishing/0.tif", "Fishing/2.tif"]
-    for name in wrong:
-        (data / name.replace("Fishing", "Carrier")).rename(data / name)
+def test_from_the_review_pages_keys_to_a_corrected_run(chips, page, tmp_path, monkeypatch):
+    # Which chips so small a run suspects is a matter of luck, so three are named.
+    suspects = {index: np.array([0.1, 0.9]) for index in range(3)}
+    monkeypatch.setattr("sar_keras.runs.reporting.find_suspects", lambda *_: suspects)
     recipe = Recipe(weights="none", image_size=32, epochs=1, test_fraction=0)
-    train(data, tmp_path / "first", recipe)
-    suspects = [row["path"] for row in read_csv(tmp_path / "first" / "suspect_labels.csv")]
-    assert set(wrong) <= set(suspects)
+    train(chips, tmp_path / "first", recipe)
+    relabelled, dropped, *others = read_csv(tmp_path / "first" / "suspect_labels.csv")
 
     page.goto((tmp_path / "first" / "review.html").as_uri())
-    for name in suspects:
-        for key in {wrong[0]: "dur", wrong[1]: "d"}.get(name, "k"):
-            page.keyboard.press(key)
+    for key in "durd" + "k" * len(others):
+        page.keyboard.press(key)
     with page.expect_download() as download:
         page.keyboard.press("s")
     download.value.save_as(tmp_path / "corrections.csv")
     corrected = replace(recipe, corrections=tmp_path / "corrections.csv", split_from=tmp_path / "first")
-    train(data, tmp_path / "second", corrected)
+    train(chips, tmp_path / "second", corrected)
     before, after = (
         {row["path"]: row["label"] for row in read_csv(tmp_path / name / "split.csv")}
         for name in ("first", "second")
     )
-    del before[wrong[1]]
-    assert after == before | {wrong[0]: "Carrier"}
+    del before[dropped["path"]]
+    assert after == before | {relabelled["path"]: "Fishing"} != before

@@ -10,7 +10,7 @@ from sar_keras.errors import InputError
 NUMBER = r"-?[\d.]+(?:e-?\d+)?"
 # By the suffix of its annotation files, and what one of them holds.
 FORMATS = {
-    "Pascal VOC": (".xml", r"<bndbox>|<rotated_bndbox>|<robndbox>"),
+    "Pascal VOC": (".xml", r"<\w*bndbox\b"),
     "DOTA": (".txt", rf"^({NUMBER} +){{8}}[A-Za-z]"),
     "YOLO": (".txt", rf"^\d+( +{NUMBER}){{4,}}\s*$"),
     "COCO": (".json", r'"bbox"\s*:|"images"\s*:\s*\['),

@@ -15,6 +15,8 @@ def are_prediction_columns(header: Sequence[str]) -> bool:
 
 def holds_predictions(table: Path) -> bool:
     """Whatever separator and encoding a spreadsheet has since given it."""
+    if not table.is_file():
+        return False
     with table.open("rb") as stream:
         start = stream.read(HEADER_BYTES).replace(b"\0", b"")
     lines = start.decode("ascii", "ignore").splitlines()
