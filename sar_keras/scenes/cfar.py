@@ -33,7 +33,8 @@ MAX_LENGTH, MAX_WIDTH = 800.0, 160.0  # metres, with room for a smear
 MIN_SIGNIFICANCE = 30.0
 # ...and surroundings that vary by no more than this share of its own contrast.
 MAX_ROUGHNESS = 1 / 3
-MIN_CUT_ELONGATION = 2.0  # what the picture's edge cuts is land, unless it is this long for its width
+# What the picture's edge cuts is land unless it is long for its width. A thin line along the edge is a frame.
+MIN_CUT_ELONGATION, FRAME_ELONGATION = 2.0, 8.0
 
 
 @dataclass(frozen=True)
@@ -132,8 +133,10 @@ def _as_blob(hull: np.ndarray, rise: np.ndarray, around: Surroundings, grid: Cel
 
 
 def _stands_alone(blob: Blob, hull: np.ndarray, rise: np.ndarray) -> bool:
-    is_cut = any(side.any() for side in (hull[0], hull[-1], hull[:, 0], hull[:, -1]))
-    if is_cut and blob.length < MIN_CUT_ELONGATION * blob.width:
+    along_edge = max(side.sum() for side in (hull[0], hull[-1], hull[:, 0], hull[:, -1]))
+    if along_edge and blob.length < MIN_CUT_ELONGATION * blob.width:
+        return False
+    if along_edge > FRAME_ELONGATION * blob.width:
         return False
     if blob.score * blob.area**0.5 < MIN_SIGNIFICANCE:
         return False
