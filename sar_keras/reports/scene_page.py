@@ -30,9 +30,10 @@ class SceneSection:
 
 
 def ship_picture(chip: np.ndarray) -> str:
-    """The chip's middle half, on a square-root scale."""
-    rows, columns = (side // 4 for side in chip.shape)
-    middle = chip[rows : len(chip) - rows, columns : chip.shape[1] - columns]
+    """The chip's middle half, on a square-root scale, in the band where the ship stands out most."""
+    rows, columns = (side // 4 for side in chip.shape[:2])
+    bands = np.moveaxis(chip[rows : len(chip) - rows, columns : chip.shape[1] - columns], -1, 0)
+    middle = max(bands, key=lambda band: band.max() / (band.mean() or 1))
     return picture(np.sqrt(middle / (np.quantile(middle, 0.999) or 1)), THUMBNAIL_SIDE, "JPEG")
 
 

@@ -13,6 +13,7 @@ from sar_keras.reports.scene_page import MAX_PICTURED, ship_picture
 from sar_keras.runs.examining import Examined
 from sar_keras.runs.prediction_table import SIZE_COLUMNS, prediction_cells, size_cells
 from sar_keras.runs.trained_model import TrainedModel
+from sar_keras.scenes.chip_files import read_chip_at
 from sar_keras.scenes.scene import Scene, chip_corner
 from sar_keras.sidelobe.hull_size import measure_hull
 from sar_keras.utils.console import progress
@@ -56,9 +57,23 @@ def chip_shape_for(scene: Scene, model: TrainedModel | None) -> tuple[int, int]:
 
 
 def describe_ships(
-    scene: Scene, positions: np.ndarray, shape: tuple[int, int], model: TrainedModel | None, nearest: int
+    scene: Scene,
+    searched: Scene,
+    positions: np.ndarray,
+    shape: tuple[int, int],
+    model: TrainedModel | None,
+    nearest: int,
 ) -> tuple[list[dict[str, Any]], list[str]]:
-    """Each ship's row, and the pictures of the first ones. `shape` is that of their chips."""
+    """Each ship's row, and the pictures of the first ones.
+
+    Args:
+        scene: as the run reads it.
+        searched: the same scene, in the bands that ships were sought in.
+        positions: (ships, 2).
+        shape: that of their chips.
+        model: gives each its type.
+        nearest: how many of the nearest training chips to list.
+    """
     rows = _placed_rows(scene, positions)
     pictures = [""] * min(len(rows), MAX_PICTURED)
     # In order of rows, so that a file that is stored in strips is decoded once.
@@ -69,13 +84,18 @@ def describe_ships(
         index, to_ground = job
         chip = scene.read(*chip_corner(positions[index], shape), *shape)
         own = cut_window(chip, scene.chip_shape)
-        rows[index] |= size_cells(
-            None if to_ground is None else measure_hull(own, to_ground, may_be_empty=True)
-        )
+        size, problem = None, "is blank: the scene has no data there" if np.ptp(chip) == 0 else ""
+        if to_ground is not None:
+            size = measure_hull(own, to_ground, may_be_empty=True)
+            if not size and len(searched.bands) > len(scene.bands):
+                own = read_chip_at(searched, positions[index])
+                if size := measure_hull(own, to_ground, may_be_empty=True):
+                    problem = "shows only in the polarisation that the run does not take"
+        rows[index] |= size_cells(size)
         if index < len(pictures):
-            pictures[index] = ship_picture(own[..., 0])
-        if np.ptp(chip) == 0:
-            return "is blank: the scene has no data there"
+            pictures[index] = ship_picture(own)
+        if problem:
+            return problem
         if not model:
             return None
         prepared = prepare_amplitudes(chip, model.description.spec, spacing_of(to_ground))

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from sar_keras.chips.georeference import Placement
 from sar_keras.chips.tiff import write_tiff
 from sar_keras.errors import InputError
 from sar_keras.runs import Recipe, audit, cut, detect, load_model, predict, train
@@ -82,6 +83,16 @@ def test_detect_reads_a_scene_as_the_chips_were_cut(tmp_path, capsys):
     for scene in (tmp_path / "in", tmp_path / "in" / "a_VV.tif", named):
         assert confidences(scene, run) == pytest.approx(wanted, abs=1e-4)
     assert "The run learnt from" not in capsys.readouterr().out
+
+    write_tiff(
+        named,
+        np.dstack([VV, amplitudes_of(sea(VV.shape))]),
+        names=["VV", "VH"],
+        **Placement.local((10, 10)).as_profile(),
+    )
+    ships = detect(named, tmp_path / "ships.csv", run, input_scale="amplitude", land="none").ships
+    assert {(ship["label"], bool(ship["length_m"])) for ship in ships} == {(None, True)}
+    assert "16 ship(s) got no type" in capsys.readouterr().out
 
     for names, said in ((["VV", "VH"], False), (["HH", "HV"], True)):
         write_tiff(tmp_path / "chip.tif", np.dstack([VV, VH])[11:111, 11:111], names=names)

@@ -1,5 +1,6 @@
 """From scenes to ships on a map."""
 
+from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -96,7 +97,7 @@ def detect(
                     {"score": round(float(score), 1), **box_cells(box)}
                     for score, box in zip(found.scores, found.boxes, strict=True)
                 ]
-            ships, pictures = describe_ships(shown, positions, chip_shape, model, nearest)
+            ships, pictures = describe_ships(shown, scene, positions, chip_shape, model, nearest)
             for ship, extra in zip(ships, extras, strict=True):
                 ship |= {"id": len(rows) + 1} | extra
                 rows.append(ship)
@@ -118,6 +119,8 @@ def detect(
             write_csv(scratch, header, ([row[name] for name in header] for row in rows))
     with ledger.writing(page.name) as scratch:
         write_scene_page(scratch, sections, classes, is_run_simulated=bool(run and run.is_simulated))
+    for reason, count in Counter(row["error"] for row in rows if run and row["error"]).items():
+        say(f"{count} ship(s) got no type, as each {reason}.")
     if run and run.is_simulated:
         say("This model was trained on SIMULATED chips; its types mean nothing for real ships.")
     say(f"{len(rows)} ship(s) in {len(sections)} scene(s): {output}\nMap: {page}")
