@@ -5,16 +5,18 @@ sea right round it. Every step is local, so a tile with a MARGIN gives what the 
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from sar_keras.scenes.blobs import Blob
 from sar_keras.scenes.cells import CellGrid
-from sar_keras.scenes.clutter import BLOCK, measure_clutter
+from sar_keras.scenes.clutter import BLOCK, Clutter, measure_clutter, threshold_factor
+from sar_keras.scenes.shore import land_blocks, reaches_land
 
 MARGIN = 128
+TINY = 1e-30
 # Real sea has more spikes than any model of it, so the threshold is raised by this factor of intensity.
 SAFETY = 1.5
 # A gust in a calm is as bright as the windy sea nearby, so a ship must be this many times as bright as that.
@@ -50,41 +52,66 @@ class Surroundings:
 
 
 def find_blobs(
-    cells: Sequence[np.ndarray], grid: CellGrid, pfa: float, land_shares: np.ndarray | None = None
+    cells: Sequence[np.ndarray], grid: CellGrid, pfa: float, land_corners: np.ndarray | None = None
 ) -> Iterator[Blob]:
-    """`cells` has a tile of each band. `land_shares` says how much of each of its blocks is land."""
-    is_land = None if land_shares is None else land_shares > 0
+    """`cells` has a tile of each band. `land_corners` says which corners of its blocks are on land."""
+    touches_land, is_inland = (None, None) if land_corners is None else land_blocks(land_corners)
+    if is_inland is not None and is_inland.all():
+        return
     bands = [cv2.GaussianBlur(band, (0, 0), grid.blur) for band in cells]
-    seas = [measure_clutter(band, is_land, pfa / len(bands)) for band in bands]
-    levels, spreads = np.array([sea.level for sea in seas]), np.array([sea.spread for sea in seas])
-    factors = np.array([sea.factor for sea in seas]) * np.float32(SAFETY ** (grid.power / 2))
+    pfa /= len(bands)
+    seas = [measure_clutter(band, touches_land, pfa) for band in bands]
     bright = np.zeros(bands[0].shape, np.uint8)
-    for band, sea, thresholds in zip(bands, seas, _thresholds(levels, factors, grid), strict=True):
-        if grid.in_cells(MAX_WIDTH) < BLOCK and not grid.is_picture:  # or a block could be all ship
-            thresholds = np.maximum(thresholds, OVER_BRIGHTEST_SEA * sea.brightest)
-        if land_shares is not None:
-            thresholds[land_shares == 1] = np.inf
-        for_each_cell = cv2.resize(thresholds, None, fx=BLOCK, fy=BLOCK, interpolation=cv2.INTER_NEAREST)
-        bright |= band > for_each_cell[: len(band), : band.shape[1]]
+    for band, sea in zip(bands, seas, strict=True):
+        bright |= _is_bright(band, sea, is_inland, grid)
 
+    for region, box, block in _regions(bright):
+        around = Surroundings(
+            corner=np.array([box[0].start, box[1].start]),
+            unblurred=cells[0][box],
+            values=np.array([band[box] for band in bands]),
+            levels=np.array([sea.level[block] for sea in seas]),
+            spreads=np.array([sea.spread[block] for sea in seas]),
+            factors=np.array([sea.factor[block] for sea in seas]),
+        )
+        background = around.levels
+        if land_corners is not None and reaches_land(region, around.corner, land_corners):
+            # It is the shore, which no mask follows exactly. A ship there must stand out from the land.
+            values = around.values[:, region] + TINY
+            background = _quantiles(values, 0.5)
+            factors = threshold_factor(np.log(_quantiles(values, 0.75) / _quantiles(values, 0.25)), pfa)
+            around = replace(around, factors=np.maximum(around.factors, factors))
+        yield from _hulls_in(region, background, around, grid)
+
+
+def _is_bright(band: np.ndarray, sea: Clutter, is_inland: np.ndarray | None, grid: CellGrid) -> np.ndarray:
+    thresholds = _thresholds(sea.level, sea.factor, grid)
+    if grid.in_cells(MAX_WIDTH) < BLOCK and not grid.is_picture:  # or a block could be all ship
+        thresholds = np.maximum(thresholds, OVER_BRIGHTEST_SEA * sea.brightest)
+    if is_inland is not None:
+        thresholds[is_inland] = np.inf
+    for_each_cell = cv2.resize(thresholds, None, fx=BLOCK, fy=BLOCK, interpolation=cv2.INTER_NEAREST)
+    return band > for_each_cell[: len(band), : band.shape[1]]
+
+
+def _regions(bright: np.ndarray) -> Iterator[tuple[np.ndarray, tuple[slice, slice], tuple[int, int]]]:
+    """Each set of connected bright cells: its mask, in a box with room for its ring, and its first block."""
     for contour in cv2.findContours(bright, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)[0]:
         if cv2.contourArea(contour, oriented=True) > 0:  # a hole
             continue
         left, top, width, height = cv2.boundingRect(contour)
-        corner = np.maximum([top - RING, left - RING], 0)
-        box = np.s_[corner[0] : top + height + RING, corner[1] : left + width + RING]
-        column, row = contour[0, 0]
-        labels = cv2.connectedComponents(bright[box])[1]
-        block = np.s_[:, row // BLOCK, column // BLOCK]
-        values = np.array([band[box] for band in bands])
-        around = Surroundings(corner, cells[0][box], values, levels[block], spreads[block], factors[block])
-        region = labels == labels[row - corner[0], column - corner[1]]
-        yield from _hulls_in(region, around.levels, around, grid)
+        box = np.s_[max(top - RING, 0) : top + height + RING, max(left - RING, 0) : left + width + RING]
+        (column, row), labels = contour[0, 0], cv2.connectedComponents(bright[box])[1]
+        yield (
+            labels == labels[row - box[0].start, column - box[1].start],
+            box,
+            (row // BLOCK, column // BLOCK),
+        )
 
 
 def _thresholds(levels: np.ndarray, factors: np.ndarray, grid: CellGrid) -> np.ndarray:
     highest = np.maximum(HIGHEST_THRESHOLD * grid.ceiling, SAFETY * levels)
-    return np.minimum(levels * factors, highest)
+    return np.minimum(levels * factors * SAFETY ** (grid.power / 2), highest)
 
 
 def _hulls_in(

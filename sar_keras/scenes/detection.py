@@ -114,8 +114,6 @@ class Strips:
 
 
 def _search(strips: Strips, grid: CellGrid, pfa: float, land: SceneLand | None, tile: int) -> Iterator[Blob]:
-    land_shares = land.block_shares if land and land.share else None
-
     def tiles() -> Iterator[tuple[list[list[np.ndarray]], np.ndarray, np.ndarray]]:
         held: list[tuple[int, list[np.ndarray]]] = []  # strips, each with its first row
         next_row = 0
@@ -135,13 +133,11 @@ def _search(strips: Strips, grid: CellGrid, pfa: float, land: SceneLand | None, 
 
     def search(job: tuple[list[list[np.ndarray]], np.ndarray, np.ndarray]) -> list[Blob]:
         parts, origin, core = job
-        cells, shares = [np.vstack(band) for band in zip(*parts, strict=True)], None
-        if land_shares is not None:
+        cells, land_corners = [np.vstack(band) for band in zip(*parts, strict=True)], None
+        if land and land.share:
             (top, left), (rows, columns) = origin // BLOCK, -(-np.array(cells[0].shape) // BLOCK)
-            shares = land_shares[top : top + rows, left : left + columns]
-            if shares.min() == 1:
-                return []
-        blobs = (blob.shifted(origin) for blob in find_blobs(cells, grid, pfa, shares))
+            land_corners = land.corners[top : top + rows + 1, left : left + columns + 1]
+        blobs = (blob.shifted(origin) for blob in find_blobs(cells, grid, pfa, land_corners))
         # A blob belongs to the tile that holds its centre, so one on an edge is found once.
         return [blob for blob in blobs if np.all(blob.centre.round(3) // tile == core // tile)]
 

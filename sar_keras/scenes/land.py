@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 import scipy
 
@@ -28,15 +27,6 @@ class SceneLand:
     @property
     def share(self) -> float:
         return float(self.corners.mean())
-
-    @property
-    def block_shares(self) -> np.ndarray:
-        """For each block: 0 at sea, 1 well inland, and a half along the shore."""
-        corners = self.corners.astype(np.uint8)
-        touches = cv2.dilate(corners, np.ones((2, 2), np.uint8), anchor=(0, 0))
-        # A channel can pass between a block's corners, so its neighbours must be land too.
-        is_inland = cv2.erode(corners, np.ones((4, 4), np.uint8), anchor=(1, 1))
-        return (touches + is_inland)[:-1, :-1] / 2
 
 
 class Land:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from rasterio import warp
+from scipy import ndimage
 
 from sar_keras.errors import InputError
 from sar_keras.scenes.coastline import is_land
@@ -99,6 +100,16 @@ def test_land_as_people_save_it(tmp_path, scene, land, capsys):
 def test_a_mask_that_misses_or_covers_the_scene_is_refused(tmp_path, scene, land, cause):
     with pytest.raises(InputError, match=cause):
         found_in(scene, land=land(tmp_path))
+
+
+def test_a_shore_that_the_mask_misses_is_no_ship_and_hides_none(tmp_path):
+    rows, columns = np.indices((900, 900))
+    texture = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=rows.shape), 2)
+    is_shore = rows < 330 + 25 * np.sin(columns / 12)
+    levels = np.where(is_shore, 10 ** (1.4 + 0.3 * texture / texture.std()), 1)
+    ships = [(385, column, 10, 3, 20) for column in (100, 400, 700)]
+    scene = geotiff(tmp_path / "in" / "a.tif", amplitudes_of(sea(rows.shape, level=levels), ships), **UTM)
+    assert_at(found_in(scene, land=save(tmp_path / "m.tif", (rows < 300).astype(np.uint8))), ships)
 
 
 def test_a_mask_need_not_meet_every_scene(tmp_path, scene, capsys):
