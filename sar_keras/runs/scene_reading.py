@@ -17,21 +17,19 @@ def reading_for_search(run: RunDescription | None, flags: Mapping[str, Any]) -> 
     if not run:
         return SceneReading(ReadOptions(**flags))
     recipe, each_cut = run.recipe, run.measured.scene_flags if run.measured else []
+    inherited: dict[str, Any] = {"pixel_spacing": recipe.pixel_spacing}
     if each_cut:
-        # The recipe's own flags were about the chips, which `cut` had already converted.
-        inherited: dict[str, Any] = {
-            name: value for name, value in each_cut[0].items() if _all_agree(each_cut, name)
-        }
-        scales = [cut["input_scale"] for cut in each_cut if "input_scale" in cut]
-        inherited.setdefault("pixel_spacing", recipe.pixel_spacing)
+        # The recipe's other flags were about the chips, which `cut` had already converted.
+        inherited |= {name: value for name, value in each_cut[0].items() if _all_agree(each_cut, name)}
+        inherited.pop("input_scale", None)
+        scales = {cut["input_scale"] for cut in each_cut if "input_scale" in cut}
     else:
-        inherited = {"band": recipe.band, "nodata": recipe.nodata, "pixel_spacing": recipe.pixel_spacing}
-        scales = [recipe.input_scale]
-    inherited.pop("input_scale", None)
+        inherited |= {"band": recipe.band, "nodata": recipe.nodata}
+        scales = {recipe.input_scale}
+    if each_cut and scales == {"amplitude"}:
+        scales = {"auto"}  # which still refuses negative values
     band = inherited.pop("band", "")
-    # Plain amplitude stays open, so that negative values are still refused.
-    scales = ["auto" if scale == "amplitude" and set(scales) == {scale} else scale for scale in scales]
-    return SceneReading(ReadOptions(**{**inherited, **flags}), tuple(scales), band)
+    return SceneReading(ReadOptions(**inherited | dict(flags)), tuple(sorted(scales)), band)
 
 
 def reading_for_run(run: RunDescription, flags: Mapping[str, Any]) -> SceneReading:

@@ -59,12 +59,11 @@ def list_products(source: Path) -> tuple[list[Product], list[str]]:
         return [Product(whole.name, (source,), whole.scale, others)], []
 
     for archive in archives:
-        members = [one for one in list_members(archive) if one.suffix.lower() in TIFF_SUFFIXES]
-        if bands := [one for one in members if _is_product_band(one)]:
-            files = [*files, *bands]
-        elif archive == source or SENTINEL_1.match(archive.name):
-            raise InputError(f"{archive}: holds no Sentinel-1 measurement or HyP3 band; unzip other scenes")
-        else:
+        try:
+            files = [*files, *_bands_in(archive)]
+        except InputError:
+            if archive == source or SENTINEL_1.match(archive.name):
+                raise
             notes.append(f"Left out {archive.name}, which is no Sentinel-1 product; unzip any scenes in it.")
 
     by_scene = defaultdict(list)
@@ -73,8 +72,8 @@ def list_products(source: Path) -> tuple[list[Product], list[str]]:
         listed = name_some((file.name for file in side_files), 3)
         notes.append(f"Left out {len(side_files)} preview(s) and other side files of products: {listed}.")
     for file in scene_files:
-        is_named = polarisation_of(_within(file, source))
-        by_scene[without_polarisation(_within(file, source)) if is_named else file].append(file)
+        name = os.path.relpath(file, source)
+        by_scene[without_polarisation(name) if polarisation_of(name) else file].append(file)
     products = _once_each([_product_of(members) for members in by_scene.values()], notes)
     _refuse_products_without_pixels(files, products)
     if not products:
@@ -82,17 +81,20 @@ def list_products(source: Path) -> tuple[list[Product], list[str]]:
     return products, notes
 
 
-def _within(file: Path, source: Path) -> str:
-    return os.path.relpath(file, source)
+def _bands_in(archive: Path) -> list[Path]:
+    members = (one for one in list_members(archive) if one.suffix.lower() in TIFF_SUFFIXES)
+    if not (bands := list(filter(_is_product_band, members))):
+        raise InputError(f"{archive}: holds no Sentinel-1 measurement or HyP3 band; unzip other scenes")
+    return bands
+
+
+def polarisation_of_file(file: Path) -> str:
+    """By its name, or else by its folder's. Empty if neither says."""
+    return polarisation_of(file.name) or polarisation_of(file.absolute().parent.name) or ""
 
 
 def _product_of(files: Sequence[Path]) -> Product:
-    files = sorted(
-        files,
-        key=lambda file: (
-            channel_of(polarisation_of(file.name) or polarisation_of(str(file)) or "") == "cross"
-        ),
-    )
+    files = sorted(files, key=lambda file: channel_of(polarisation_of_file(file)) == "cross")
     first = files[0]
     if folder := _safe_folder(first):
         if re.search("[-_]slc[-_]", f"{folder.name} {first.name}", re.IGNORECASE):

@@ -4,13 +4,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sar_keras.chips.bands import StoredBand, find_named, is_mostly_negative, may_be_alike, select_bands
-from sar_keras.chips.names import polarisation_of
+from sar_keras.chips.bands import (
+    StoredBand,
+    band_name,
+    find_named,
+    is_mostly_negative,
+    may_be_alike,
+    select_bands,
+)
 from sar_keras.chips.raster import Raster
 from sar_keras.chips.records import ChipRecord
 from sar_keras.config.options import ReadOptions
 from sar_keras.errors import InputError
-from sar_keras.scenes.products import Product
+from sar_keras.scenes.products import Product, polarisation_of_file
 
 
 @dataclass(frozen=True)
@@ -34,10 +40,16 @@ def select_scene_bands(
         options = replace(options, band=reading.run_band)
     files = _choose_files(product, options)
     if len(files) == 1:
-        bands = select_bands(ChipRecord(files[0], _name_of(files[0])), options, sample_of)
+        bands = select_bands(_record_of(files[0]), options, sample_of)
     else:
         one_band = replace(options, polarisation="each", run_channels=())
-        bands = [select_bands(ChipRecord(file, _name_of(file)), one_band, sample_of)[0] for file in files]
+        bands = [select_bands(_record_of(file), one_band, sample_of)[0] for file in files]
+    is_one_asked = not options.run_channels and options.polarisation not in ("auto", "both")
+    if is_one_asked and not options.band and not may_be_alike(bands[0].polarisation, options.polarisation):
+        raise InputError(
+            f"{product.path}: holds {band_name(bands[0].polarisation)}, and no band for "
+            f"--polarisation={options.polarisation}; choose another"
+        )
     return [
         replace(band, scale=product.scale or _earth_engine_scale(band, sample_of(band.path)))
         if band.scale == "auto"
@@ -48,7 +60,7 @@ def select_scene_bands(
 
 def with_run_scale(bands: Sequence[StoredBand], reading: SceneReading) -> list[StoredBand]:
     """Bands whose scale nothing states are read as the run's chips were."""
-    scales = sorted(set(reading.run_scales))
+    scales = reading.run_scales
     if len(scales) > 1 and (unstated := [band for band in bands if band.scale == "auto"]):
         raise InputError(
             f"{unstated[0].path}: does not say what its pixels hold, and the run's chips were cut from "
@@ -57,12 +69,13 @@ def with_run_scale(bands: Sequence[StoredBand], reading: SceneReading) -> list[S
     return [replace(band, scale=scales[0]) if scales and band.scale == "auto" else band for band in bands]
 
 
-def _name_of(file: Path) -> str:
-    """As much of its path as names its polarisation."""
-    return file.name if polarisation_of(file.name) else "/".join(file.absolute().parts[-2:])
+def _record_of(file: Path) -> ChipRecord:
+    return ChipRecord(file, f"{file.absolute().parent.name}/{file.name}")
 
 
 def _choose_files(product: Product, options: ReadOptions) -> list[Path]:
+    if options.band and options.polarisation == "auto":
+        return [product.path]
     files = [*product.files, *product.companions]
     if options.run_channels:
         wanted = options.run_channels
@@ -72,10 +85,7 @@ def _choose_files(product: Product, options: ReadOptions) -> list[Path]:
             files = list(product.files)
     else:
         wanted = (options.polarisation,)
-    found = [
-        [file for file in files if may_be_alike(polarisation_of(_name_of(file)) or "", name)]
-        for name in wanted
-    ]
+    found = [[file for file in files if may_be_alike(polarisation_of_file(file), name)] for name in wanted]
     # Otherwise the first file is read as it is: its own bands, or their absence, then decide.
     return list(dict.fromkeys(each[0] for each in found)) if all(found) else [product.path]
 

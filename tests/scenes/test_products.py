@@ -179,6 +179,14 @@ def test_an_incomplete_product_is_refused_with_the_cause(tmp_path, pattern, cont
         found_in(product)
 
 
+def test_a_polarisation_that_the_product_lacks_is_refused_and_another_archive_is_passed_over(tmp_path):
+    write_safe(tmp_path / "in", BANDS[:1])
+    (tmp_path / "in" / "ais.zip").write_text("half a download")
+    assert_at(found_in(tmp_path / "in"), SHIPS[::2])
+    with pytest.raises(InputError, match="holds VV, and no band for --polarisation=vh"):
+        found_in(tmp_path / "in", polarisation="vh")
+
+
 def test_a_geojson_point_keeps_its_id_and_nan_is_null(tmp_path):
     point = {"type": "Point", "coordinates": lonlat(100, 120)}
     feature = {"type": "Feature", "id": "d-17", "properties": {"length": np.nan}, "geometry": point}

@@ -131,7 +131,7 @@ def test_a_vessel_under_any_header_stays_on_one_side(tmp_path, column):
 
 
 def test_the_split_is_kept_and_an_unknown_imo_number_is_no_vessel(tmp_path):
-    cells = ["IMO0000000,Test", "Unknown,val", "0,", "IMO9321483,train", "9321483,train"]
+    cells = ["IMO0000000,Test", "Unknown,val", "0,", "IMO9321483,train", "9 321 483,train"]
     cut(*write_pass(tmp_path, "a", 0, "IMO,subset", cells), tmp_path / "set")
     assert [(row["group"], row["split"]) for row in read_csv(tmp_path / "set" / "manifest.csv")] == [
         *(("", "test"), ("", "validation"), ("", "")),

@@ -33,8 +33,11 @@ def group_of(row: Mapping[str, str]) -> str:
 
 def plain_group(text: str) -> str:
     """One spelling for each group. AIS sends an IMO number of 0 for a vessel that has none."""
-    text = text.casefold()
-    if imo := re.fullmatch(r"imo[ :]*(\d+)(\.0)?", text):
+    # A spreadsheet may write a number as 9,321,483 or 17.0.
+    text = re.sub(r"^((imo)?\d+)[.,]0$", r"\1", text.casefold())
+    if re.fullmatch(r"(imo)?\d{1,3}([\s,.']\d{3}){2,}", text):
+        text = re.sub(r"\W", "", text)
+    if imo := re.fullmatch(r"imo[ :]*(\d+)", text):
         number = str(int(imo[1]))
         # Its seven digits need no prefix, and many tables give none.
         return "" if number == "0" else number if len(number) == 7 else f"imo{number}"
@@ -43,4 +46,4 @@ def plain_group(text: str) -> str:
 
 def is_numbered(group: str) -> bool:
     """Whether it is only a count, such as 3 or g3, and not a name or a registry's number."""
-    return bool(re.fullmatch(r"(g|group)?[ _-]?\d{1,6}(\.0)?", group))
+    return bool(re.fullmatch(r"(g|group)?[ _-]?\d{1,6}", group))
