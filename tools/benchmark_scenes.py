@@ -36,7 +36,7 @@ from sar_keras.utils.console import silenced
 # The one GRD scene that took no part in setting the constants of the detector or of `measure_hull`.
 HELD_OUT_SCENE = "36F7"
 HIT_PIXELS = 15
-STRIP = 256
+STRIP = 1024
 
 
 def detections(source: Path, **flags: Any) -> list[dict[str, Any]]:
@@ -170,8 +170,9 @@ def write_product(data: Path, folder: Path, height: int, width: int, **profile: 
     (product / "measurement").mkdir()
     chips = [chip for own in real_chips(data / "opensarship").values() for chip in own if len(chip) < PITCH]
     random = np.random.default_rng(0)
-    sea = np.hstack(np.split(real_sea(chips, 12 * STRIP, random), 12))[:, :width].astype(np.uint16)
-    tops, spots = range(0, height, STRIP), range(1000, width - PITCH, 5000)
+    sea = np.hstack(np.split(real_sea(chips, 5 * STRIP, random), 5))[:, :width].astype(np.uint16)
+    tops, spots = range(0, height, STRIP), range(500, width - 3 * PITCH, 1250)
+    offsets = random.integers([STRIP - PITCH, 2 * PITCH], size=(len(tops), len(spots), 2))
     profile |= {"gcps": Annotation.read(next(product.glob("annotation/*.xml"))).grid, "crs": "EPSG:4326"}
     for band, name in enumerate(("vv", "vh")):
         path = product / "measurement" / f"{next(product.glob(f'annotation/*-{name}-*')).stem}.tiff"
@@ -179,8 +180,10 @@ def write_product(data: Path, folder: Path, height: int, width: int, **profile: 
             for number, top in enumerate(tops):
                 strip = np.roll(sea, 977 * number, axis=1)
                 for index, left in enumerate(spots if top + STRIP <= height else []):
-                    window = np.s_[:PITCH, left + 13 * number : left + 13 * number + PITCH]
-                    strip[window] = with_ships(strip[window], [chips[(5 * number + index) % len(chips)]])[0]
+                    down, across = offsets[number, index]
+                    window = np.s_[down : down + PITCH, left + across : left + across + PITCH]
+                    chip = chips[(len(spots) * number + index) % len(chips)]
+                    strip[window] = with_ships(strip[window], [chip])[0]
                 dataset.write(
                     strip[: height - top, :, band], 1, window=((top, min(top + STRIP, height)), (0, width))
                 )
