@@ -117,11 +117,11 @@ def read_bands(
             stored_bands[0].path,
             f"differs in size from {stored_bands[-1].path.name}; cut both polarisations alike",
         )
-    return np.dstack(layers) if len(layers) > 1 else layers[0][..., None], no_data[0]
+    return np.stack(layers, axis=-1, dtype=np.float32), no_data[0]
 
 
 def read_amplitudes(raster: Raster, band: StoredBand, nodata: float | None) -> tuple[np.ndarray, np.ndarray]:
-    """One band's amplitudes, and where it has no data."""
+    """One band's amplitudes, as float32 or in the file's own unsigned type, and where it has no data."""
     bands, scale = list(band.indices), band.scale
     stored = raster.pixels[..., bands[0], None] if len(bands) == 1 else raster.pixels[..., bands]
     with np.errstate(over="ignore", invalid="ignore"):
@@ -134,7 +134,7 @@ def read_amplitudes(raster: Raster, band: StoredBand, nodata: float | None) -> t
             and scale in ("auto", "amplitude")
         ):
             # The usual scene, which can hold no fill value and needs no more passes.
-            return (stored[..., 0] if valid.all() else stored[..., 0] * valid).astype(np.float32), ~valid
+            return stored[..., 0] if valid.all() else stored[..., 0] * valid, ~valid
         if is_real and scale == "db":
             valid &= ~zero_border(np.count_nonzero(stored, axis=-1) == 0)
         if raster.scaling is not None:

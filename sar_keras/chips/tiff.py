@@ -34,9 +34,9 @@ warnings.filterwarnings("ignore", category=rasterio.errors.NotGeoreferencedWarni
 logging.getLogger("rasterio").setLevel(logging.CRITICAL)
 
 
-def this_file_only() -> rasterio.Env:
+def this_file_only(**options: str) -> rasterio.Env:
     """Every use of a dataset belongs inside this, since GDAL looks for side files only once it needs them."""
-    return rasterio.Env(**THIS_FILE_ONLY, GDAL_CACHEMAX=CACHE_BYTES)
+    return rasterio.Env(**THIS_FILE_ONLY, GDAL_CACHEMAX=CACHE_BYTES, **options)
 
 
 def open_dataset(path: Path, name_in_archive: str = "") -> DatasetReader:
@@ -60,7 +60,9 @@ def open_tiff(path: Path) -> Iterator[DatasetReader]:
 def decode_tiff(path: Path) -> Raster:
     with open_tiff(path) as dataset:
         check_shape(path, (*dataset.shape, dataset.count))
-        _require_whole(dataset, path)
+        # The JPEG codec makes up the missing end of a file.
+        if dataset.compression == rasterio.enums.Compression.jpeg and is_cut_short(dataset, path):
+            raise EOFError("it is cut short")
         placement = Placement.of(dataset)
         to_ground = (
             placement.to_ground(dataset.height / 2 - 0.5, dataset.width / 2 - 0.5) if placement else None
@@ -141,15 +143,14 @@ def _palette(dataset: DatasetReader, is_colour: bool) -> np.ndarray:
     return 257 * np.array([colours[index][:3] for index in range(len(colours))], np.uint16)
 
 
-def _require_whole(dataset: DatasetReader, path: Path) -> None:
-    """The JPEG codec makes up the missing end of a file that was cut short."""
-    if dataset.compression == rasterio.enums.Compression.jpeg:
-        (row, column), _ = max(dataset.block_windows(1), key=lambda block: block[0])
-        parts = (
-            dataset.get_tag_item(f"BLOCK_{part}_{column}_{row}", "TIFF", 1) for part in ("OFFSET", "SIZE")
-        )
-        if sum(int(part or 0) for part in parts) > path.stat().st_size:
-            raise EOFError("it is cut short")
+def is_cut_short(dataset: DatasetReader, path: Path) -> bool:
+    """Whether the file ends before its last block does."""
+    row, column = (np.array(dataset.shape) - 1) // dataset.block_shapes[-1]
+    parts = (
+        dataset.get_tag_item(f"BLOCK_{part}_{column}_{row}", "TIFF", dataset.count)
+        for part in ("OFFSET", "SIZE")
+    )
+    return sum(int(part or 0) for part in parts) > path.stat().st_size
 
 
 def _repacked(path: Path) -> bytes:

@@ -17,6 +17,7 @@ class Blob:
     centre: np.ndarray  # (row, column)
     covariance: np.ndarray
     box: np.ndarray  # (top, left) and (bottom, right), of its edges
+    bright_box: np.ndarray  # the same, of its strong scatterers alone
     area: int
     peaks: np.ndarray  # its brightest cell in each band
     contrasts: np.ndarray  # their intensities over the sea's
@@ -50,7 +51,9 @@ class Blob:
         return float(np.sqrt(3 * direction @ self.covariance @ direction + 0.25))
 
     def shifted(self, offset: np.ndarray) -> "Blob":
-        return replace(self, centre=self.centre + offset, box=self.box + offset)
+        return replace(
+            self, centre=self.centre + offset, box=self.box + offset, bright_box=self.bright_box + offset
+        )
 
 
 def join_pieces(blobs: list[Blob], grid: CellGrid) -> list[Blob]:
@@ -92,6 +95,7 @@ def _joined(one: Blob, other: Blob) -> Blob:
         one.centre + share * offset,
         covariance,
         np.array([np.minimum(one.box[0], other.box[0]), np.maximum(one.box[1], other.box[1])]),
+        max(one, other, key=lambda blob: blob.rise).bright_box,
         area,
         np.maximum(one.peaks, other.peaks),
         np.maximum(one.contrasts, other.contrasts),

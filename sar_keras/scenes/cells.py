@@ -15,6 +15,7 @@ FINEST_METRES, COARSE_METRES = 4, 15
 BLUR_METRES, MIN_BLUR, MAX_BLUR = 6.0, 0.5, 1.6
 # In an 8-bit picture, sea of about this grey or darker is lost in rounding and compression.
 BLACK, WHITE = 20.0, 255.0
+ROWS_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,15 @@ class CellGrid:
     def reduce(self, amplitudes: np.ndarray) -> np.ndarray:
         """One band's cells. Those with no data are 0."""
         rows, columns = np.array(amplitudes.shape) // self.steps
-        whole = amplitudes[: rows * self.steps[0], : columns * self.steps[1]]
-        power = whole + np.float32(BLACK) if self.is_picture else cv2.multiply(whole, whole)
-        return cv2.resize(power, (columns, rows), interpolation=cv2.INTER_AREA)
+        cells = np.empty((rows, columns), np.float32)
+        # A few rows at a time, which stay in the processor's cache.
+        for top in range(0, rows if columns else 0, ROWS_AT_ONCE):
+            part = cells[top : top + ROWS_AT_ONCE]
+            window = np.s_[top * self.steps[0] : (top + len(part)) * self.steps[0], : columns * self.steps[1]]
+            pixels = amplitudes[window].astype(np.float32)
+            power = pixels + BLACK if self.is_picture else np.square(pixels, out=pixels)
+            cv2.resize(power, part.shape[::-1], part, interpolation=cv2.INTER_AREA)
+        return cells
 
     def to_pixels(self, cells: np.ndarray) -> np.ndarray:
         """For positions whose last axis is (row, column)."""

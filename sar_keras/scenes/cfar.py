@@ -28,6 +28,7 @@ HIGHEST_THRESHOLD = 0.6
 GUARD, RING = 4, 16
 # A hull is this share of the way from the sea up to its own bright cells, on the root of amplitude.
 HULL_SHARE, BRIGHT_QUANTILE = 0.5, 0.9
+STRONG_SHARE = 0.1  # of a hull's peak intensity: the scatterers whose sidelobes reach beyond it
 MIN_DEVIATION = 0.05  # of the sea, for a score
 GAP = 2  # parts of a region that are this near are one
 MAX_LENGTH, MAX_WIDTH = 800.0, 160.0  # metres, with room for a smear
@@ -144,19 +145,24 @@ def _as_blob(hull: np.ndarray, rise: np.ndarray, around: Surroundings, grid: Cel
     points, unblurred = np.argwhere(hull) + around.corner, around.unblurred[hull]
     offsets, peaks = points - points.mean(axis=0), around.values[:, hull].max(axis=1)
     # Weighted, so that a wake that is joined to the hull draws the centre less.
-    weights = rise[hull] ** 2
+    weights, contrasts = rise[hull] ** 2, (1 + rise[hull]) ** 4
     # A normal distribution's quartiles are 1.35 standard deviations apart.
     deviation = float(around.spreads.mean()) / 1.35 / (2 * grid.power)
     return Blob(
         centre=weights @ points / weights.sum(),
         covariance=offsets.T @ offsets / len(points),
-        box=np.array([points.min(axis=0), points.max(axis=0) + 1]),
+        box=_box_round(points),
+        bright_box=_box_round(points[contrasts >= STRONG_SHARE * contrasts.max()]),
         area=len(points),
         peaks=peaks,
         contrasts=(peaks / around.levels) ** (2 / grid.power),
         deviation=max(deviation, MIN_DEVIATION),
         core=np.ptp(points[unblurred >= unblurred.max() / 2], axis=0) + 1,
     )
+
+
+def _box_round(points: np.ndarray) -> np.ndarray:
+    return np.array([points.min(axis=0), points.max(axis=0) + 1])
 
 
 def _stands_alone(blob: Blob, hull: np.ndarray, rise: np.ndarray) -> bool:

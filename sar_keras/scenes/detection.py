@@ -109,7 +109,9 @@ class Strips:
         shrink, first = max(1.0, self.shape.max() / OVERVIEW_SIDE), top // self._grid.steps[0]
         rows = math.ceil((first + len(bands[0])) / shrink) - math.ceil(first / shrink)
         columns = max(1, round(self.shape[1] / shrink))
-        thumbnail = cv2.resize(bands[0], (columns, max(rows, 1)), interpolation=cv2.INTER_AREA)
+        thumbnail = cv2.resize(
+            bands[0][:: math.ceil(shrink / 2)], (columns, max(rows, 1)), interpolation=cv2.INTER_AREA
+        )
         return bands, thumbnail[:rows]
 
 

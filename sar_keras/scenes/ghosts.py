@@ -30,9 +30,10 @@ def find_sidelobes(hulls: list[Blob], grid: CellGrid, is_map_projected: bool) ->
             continue
         # A sinc's intensity falls with the square of the distance, so past this it is under the sea's.
         reach = math.sqrt(ship.contrasts.max()) if is_peak_known else CLIPPED_REACH * ship.length
+        source = ship.bright_box if is_peak_known else ship.box
         for number in tree.query_ball_point(ship.centre, ship.length + reach):
             other = hulls[number]
-            gaps = np.maximum(np.maximum(ship.box[0] - other.centre, other.centre + 1 - ship.box[1]), 0)
+            gaps = np.maximum(np.maximum(source[0] - other.centre, other.centre + 1 - source[1]), 0)
             if other is ship or gaps.min() > 1 + slope * gaps.max():
                 continue
             if is_peak_known:

@@ -63,7 +63,8 @@ class Scene:
     def read(self, top: int, left: int, rows: int, columns: int) -> np.ndarray:
         """Amplitudes of (rows, columns, bands), which are 0 outside the scene."""
         start, stop = np.maximum([top, left], 0), np.minimum([top + rows, left + columns], self.shape)
-        amplitudes = np.dstack(self.read_uncalibrated(*start.tolist(), *(stop - start).tolist()))
+        layers = self.read_uncalibrated(*start.tolist(), *(stop - start).tolist())
+        amplitudes = np.stack(layers, axis=-1, dtype=np.float32)
         for index, calibration in enumerate(self.calibrations):
             amplitudes[..., index] /= calibration.gains_at(*map(np.arange, start, stop))
         padding = [
@@ -74,7 +75,7 @@ class Scene:
         return np.pad(amplitudes, padding) if np.any(padding) else amplitudes
 
     def read_uncalibrated(self, top: int, left: int, rows: int, columns: int) -> list[np.ndarray]:
-        """Each band's amplitudes, in a window that lies within the scene."""
+        """Each band's amplitudes, perhaps as integers, in a window that lies within the scene."""
         raster_of = functools.cache(lambda path: self.files[path].read(Window(left, top, columns, rows)))
         return [
             read_amplitudes(raster_of(band.path), band, self.reading.options.nodata)[0] for band in self.bands

@@ -11,7 +11,7 @@ from rasterio.windows import Window
 from sar_keras.chips.decoding import decode, is_tiff, reading_errors
 from sar_keras.chips.georeference import Placement
 from sar_keras.chips.raster import MAX_BANDS, Raster
-from sar_keras.chips.tiff import open_dataset, read_raster, this_file_only
+from sar_keras.chips.tiff import is_cut_short, open_dataset, open_tiff, read_raster, this_file_only
 from sar_keras.errors import InputError
 from sar_keras.scenes.archives import archive_of, gdal_name, verify_checksum
 from sar_keras.scenes.dimap import SnapHeader, read_snap_header
@@ -27,6 +27,8 @@ class SceneFile:
         self.placement: Placement | None = None
         self.snap_header: SnapHeader | None = None
         self._is_archived = bool(archive_of(path))
+        is_direct = not self._is_archived and _is_whole_and_plain(path)
+        self._gdal_options = {"GTIFF_DIRECT_IO": "YES"} if is_direct else {}
         self.picture: Raster | None = None  # a file that is no TIFF can only be read whole
         # A dataset serves one thread at a time. None stands for one that is yet to be opened. An archive
         # gets only one, since each would have to inflate the file from its start.
@@ -41,7 +43,7 @@ class SceneFile:
                 self.picture = decode(path)
                 self.shape: tuple[int, int] = self.picture.pixels.shape[:2]
                 return
-            with this_file_only():
+            with this_file_only(**self._gdal_options):
                 self._idle.put(dataset := self._open())
                 self.shape, self.placement = dataset.shape, Placement.of(dataset)
                 if not (self._is_archived or any(dataset.descriptions)):
@@ -56,7 +58,7 @@ class SceneFile:
             return replace(self.picture, pixels=self.picture.pixels[window.toslices()])
         dataset = self._idle.get()
         try:
-            with reading_errors(self.path), this_file_only():
+            with reading_errors(self.path), this_file_only(**self._gdal_options):
                 dataset = dataset or self._open()
                 raster = read_raster(dataset, window)
         finally:
@@ -82,3 +84,13 @@ class SceneFile:
 
     def _open(self) -> DatasetReader:
         return open_dataset(self.path, gdal_name(self.path) if self._is_archived else "")
+
+
+def _is_whole_and_plain(path: Path) -> bool:
+    """Then it can be read past GDAL's cache, which is faster but would not notice a missing end."""
+    with reading_errors(path):
+        if not is_tiff(path):
+            return False
+        with open_tiff(path) as dataset:
+            row_bytes = dataset.read(window=Window(0, 0, 1, 1)).nbytes * dataset.width
+            return path.stat().st_size > row_bytes * dataset.height and not is_cut_short(dataset, path)

@@ -7,6 +7,7 @@ import zipfile
 import numpy as np
 import pytest
 import rasterio
+import tifffile
 from rasterio.windows import Window
 
 from sar_keras.chips import read_chip
@@ -185,6 +186,20 @@ def test_a_polarisation_that_the_product_lacks_is_refused_and_another_archive_is
     assert_at(found_in(tmp_path / "in"), SHIPS[::2])
     with pytest.raises(InputError, match="holds VV, and no band for --polarisation=vh"):
         found_in(tmp_path / "in", polarisation="vh")
+
+
+@pytest.mark.parametrize(
+    "layout", [{"rowsperstrip": 1}, {"tile": (64, 64)}, {"compression": "zlib", "rowsperstrip": 8}]
+)
+@pytest.mark.parametrize("bands", [1, 2])
+def test_a_scene_that_is_cut_short_is_refused(tmp_path, layout, bands):
+    scene = save(tmp_path / "a.tif", np.dstack(BANDS[:bands]).squeeze(), planarconfig="contig", **layout)
+    with tifffile.TiffFile(scene) as tiff:
+        pixels_end = tiff.pages.first.dataoffsets[-1]
+        assert tiff.pages.first.offset < pixels_end
+    scene.write_bytes(scene.read_bytes()[: pixels_end - 100])
+    with pytest.raises(InputError, match="cannot be read"):
+        found_in(scene, band="1", land="none")
 
 
 def test_a_geojson_point_keeps_its_id_and_nan_is_null(tmp_path):
