@@ -55,13 +55,16 @@ def test_every_ship_of_an_anchorage(search, sides):
     assert_at(search(amplitudes_of(sea((560, 560)), ships)), ships)
 
 
-@pytest.mark.parametrize(("centre", "decibels"), [(300.3, 62), (300, 60), (300.5, 55), (300.8, 45)])
-def test_sidelobes_are_dropped_and_fainter_ships_on_the_same_row_are_not(search, centre, decibels):
+@pytest.mark.parametrize(
+    ("centre", "decibels", "pixels"), [(300.3, 62, 2), (300.5, 55, 2), (300, 60, 6), (300.8, 45, 6)]
+)
+def test_sidelobes_are_dropped_and_fainter_ships_on_the_same_row_are_not(search, centre, decibels, pixels):
+    # A sidelobe that continues a hull's line may be joined to it, which moves its centre.
     offsets = np.arange(600) - centre
     response = np.sinc(offsets / 2) ** 2 * (1 + np.cos(offsets / 4)) / 2
     intensities = sea((600, 600)) + 10 ** (decibels / 10) * np.outer(response, response)
     ships = [(300, 300, 4, 18, 35), (300, 430, 4, 18, 25), (330, 330, 4, 3, 16)]
-    assert_at(search(amplitudes_of(intensities / 10, [(*s[:4], s[4] - 10) for s in ships])), ships, pixels=9)
+    assert_at(search(amplitudes_of(intensities / 10, [(*s[:4], s[4] - 10) for s in ships])), ships, pixels)
 
 
 def test_ships_beside_border_noise_and_no_data(search):
