@@ -1,5 +1,6 @@
 """What file names say: which files are one ship's polarisations, exported copies, masks or thumbnails."""
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
@@ -54,6 +55,7 @@ def is_numbered_file(name: str) -> bool:
     return bool(re.fullmatch(r"[\W_]*[^\W\d_]*[\W_]*\d{1,6}[\W_]*", stem))
 
 
+@functools.lru_cache(maxsize=100_000)
 def cut_position(name: str) -> tuple[int, int] | None:
     """Where in its scene `cut` centred a chip. None for any other file."""
     return (int(match["row"]), int(match["column"])) if (match := CUT_CHIP.search(name)) else None

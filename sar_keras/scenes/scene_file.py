@@ -1,6 +1,7 @@
 """One of a scene's files, held open, from which any thread can read a window."""
 
 import queue
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -78,9 +79,15 @@ class SceneFile:
         return replace(windows[0], pixels=np.vstack([one.pixels for one in windows]), mask=None)
 
     def close(self) -> None:
-        while not self._idle.empty():
-            if dataset := self._idle.get():
+        """A read that is still queued, as after an error elsewhere, opens the file again."""
+        idle = []
+        with suppress(queue.Empty):
+            while True:
+                idle.append(self._idle.get_nowait())
+        for dataset in idle:
+            if dataset:
                 dataset.close()
+            self._idle.put(None)
 
     def _open(self) -> DatasetReader:
         return open_dataset(self.path, gdal_name(self.path) if self._is_archived else "")

@@ -79,16 +79,14 @@ class TrainingSet:
     def add_scene(self, scene: str, scene_id: str, chips: Iterable[NewChip]) -> Changes:
         """Replaces the scene's untouched rows and chips by these."""
         earlier = [name for name in self._ledger.entries if _scene_of(name) == scene]
-        edited, removed = self._edits(scene, earlier)
+        # Deleting the scene's folder of chips starts it afresh: no row then counts as removed.
+        removable = set(earlier) if (self._folder / "chips" / scene).is_dir() else set()
+        edited, removed = self._edits(scene, removable)
         changes = Changes([])
         for chip in chips:
-            if same := [cells for cells in edited if _is_same_ship(chip.cells, cells)]:
+            if same := [cells["path"] for cells in edited if _is_same_ship(chip.cells, cells)]:
                 changes.kept_as_edited += 1
-                # Its label stays, and its pixels are read as this command says.
-                if cut_position(same[0]["path"]) == cut_position(chip.name) and self._ledger.is_free(
-                    same[0]["path"]
-                ):
-                    self._write(chip, same[0]["path"], scene_id)
+                self._refresh(same[0], chip, scene_id)
             elif any(_is_same_ship(chip.cells, cells) for cells in removed):
                 changes.left_removed += 1
             else:
@@ -96,7 +94,7 @@ class TrainingSet:
                 changes.added.append(chip)
 
         # Writing chips takes time, so the user's edits are looked for once more.
-        edited, removed = self._edits(scene, earlier, written_now={chip.name for chip in changes.added})
+        edited, removed = self._edits(scene, removable)
         theirs = {cells["path"] for cells in edited + removed}
         changes.added = [chip for chip in changes.added if chip.name not in theirs]
         self._write_manifest(set(earlier) - theirs, [chip.cells for chip in changes.added])
@@ -121,9 +119,13 @@ class TrainingSet:
         with self._ledger.writing(name, scene_id=scene_id) as scratch:
             chip.write(scratch)
 
-    def _edits(
-        self, scene: str, earlier: list[str], written_now: set[str] | None = None
-    ) -> tuple[list[dict[str, str]], list[dict[str, str]]]:
+    def _refresh(self, name: str, chip: NewChip, scene_id: str) -> None:
+        """An edited row keeps its chip, which is read as this command says if it shows the same place."""
+        is_same_place = cut_position(name) == cut_position(chip.name)
+        if not (self._folder / name).exists() or (is_same_place and self._ledger.is_free(name)):
+            self._write(chip, name, scene_id)
+
+    def _edits(self, scene: str, removable: set[str]) -> tuple[list[dict[str, str]], list[dict[str, str]]]:
         """The scene's rows that are the user's, as they now are, and those that the user has removed."""
         manifest = _read_manifest(self._folder)
         if not manifest:
@@ -134,11 +136,8 @@ class TrainingSet:
             for cells in rows
             if cells != self._as_written(cells["path"]) or not self._ledger.is_free(cells["path"])
         ]
-        listed = {cells["path"] for cells in rows} | (written_now or set())
-        # Deleting the scene's folder of chips starts it afresh.
-        is_afresh = not any((self._folder / name).exists() for name in set(earlier) - (written_now or set()))
-        unlisted = [] if is_afresh else [name for name in earlier if name not in listed]
-        return edited, [self._as_written(name) for name in unlisted if self._as_written(name)]
+        unlisted = removable - {cells["path"] for cells in rows}
+        return edited, list(filter(None, map(self._as_written, unlisted)))
 
     def _as_written(self, name: str) -> dict[str, str]:
         entry = self._ledger.entries.get(name, {})

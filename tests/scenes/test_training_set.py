@@ -74,6 +74,17 @@ def test_edits_survive_any_number_of_repeats_as_a_spreadsheet_saves_them(tmp_pat
     assert len(listed(out)) == 10
 
 
+def test_a_ship_deleted_with_its_chip_stays_out(tmp_path):
+    out, inputs = tmp_path / "set", write_pass(tmp_path, "a")
+    cut(*inputs, out)
+    *lines, last = (out / "manifest.csv").read_text().splitlines()
+    (out / "manifest.csv").write_text("\n".join(lines))
+    (out / last.split(",")[0]).unlink()
+    for _ in range(3):
+        cut(*inputs, out)
+        assert len(listed(out)) == 4
+
+
 def test_a_chip_that_the_user_changed_stays(tmp_path):
     out, inputs = tmp_path / "set", write_pass(tmp_path, "a")
     cut(*inputs, out)
