@@ -69,6 +69,7 @@ def confidences(scene, run):
     return [ship["confidence"] for ship in ships]
 
 
+@pytest.mark.usefixtures("without_export")
 def test_detect_reads_a_scene_as_the_chips_were_cut(tmp_path, capsys):
     for name, band in (("VV", VV), ("VH", VH)):
         geotiff(tmp_path / "in" / f"a_{name}.tif", band**2, **UTM)
@@ -101,6 +102,7 @@ def test_detect_reads_a_scene_as_the_chips_were_cut(tmp_path, capsys):
         assert ("learnt from VH, but is given HV" in capsys.readouterr().out) == said
 
 
+@pytest.mark.usefixtures("without_export")
 def test_a_run_with_a_fixed_scale_of_digital_numbers_gets_those_from_a_product(tmp_path):
     numbers = [band.astype(np.uint16) for band in (VV, VH)]
     scene = geotiff(tmp_path / "a.tif", np.dstack(numbers), **UTM)

@@ -56,6 +56,7 @@ def test_an_earlier_run_reads_a_named_band_as_it_did_and_takes_vv_from_two(store
 
 
 def test_repeating_the_command_of_format_4_restores_its_pages_and_keeps_its_model(stored):
+    (stored / "format_4" / "saved_model").mkdir()  # another test restores that
     folder, before = stored / "format_4", snapshot(stored / "format_4")
     train(stored / "chips", folder, replace(recipe_of(folder), infers_scale=True))
     assert all(
