@@ -1,7 +1,4 @@
-"""What a Sentinel-1 GRD product's XML files say: its times, geometry and calibration.
-
-The names are those of ESA's Sentinel-1 Product Specification (S1-RS-MDA-52-7441).
-"""
+"""What a Sentinel-1 GRD product's XML files say: its times, geometry and calibration."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
