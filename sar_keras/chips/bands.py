@@ -133,7 +133,7 @@ def stated_scale(raster: Raster, index: int, path: Path) -> str:
     if raster.pixels.dtype.kind in "buc" and raster.scaling is None:
         return ""
     scale = scale_in_name(name) or scale_in_name(path.stem)
-    return "" if scale != "db" and is_mostly_negative(raster, index) else scale
+    return "" if scale in ("amplitude", "intensity") and is_mostly_negative(raster, index) else scale
 
 
 def is_mostly_negative(raster: Raster, index: int) -> bool:

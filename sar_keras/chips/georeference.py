@@ -36,7 +36,7 @@ class Placement:
             return None
         if crs.is_geographic:  # or a scene across the antimeridian would span the globe
             points = [
-                GroundControlPoint(one.row, one.col, float(_near(one.x, points[0].x)), one.y)
+                GroundControlPoint(one.row, one.col, float(longitudes_near(one.x, points[0].x)), one.y)
                 for one in points
             ]
         return cls(points, crs)
@@ -53,12 +53,12 @@ class Placement:
     def to_lonlat(self, rows: ArrayLike, columns: ArrayLike) -> np.ndarray:
         """Longitudes in -180..180 and latitudes, in WGS 84."""
         longitudes, latitudes = warp.transform(self.crs, WGS84, *transform.xy(self.grid, rows, columns))
-        return np.array([_near(longitudes, 0), latitudes])
+        return np.array([longitudes_near(longitudes, 0), latitudes])
 
     def to_pixel(self, longitudes: ArrayLike, latitudes: ArrayLike) -> np.ndarray:
         xs, ys = warp.transform(WGS84, self.crs, longitudes, latitudes)
         if self.crs.is_geographic:
-            xs = _near(xs, transform.xy(self.grid, 0, 0)[0])
+            xs = longitudes_near(xs, transform.xy(self.grid, 0, 0)[0])
         return np.array(transform.rowcol(self.grid, xs, ys, op=np.positive), float) - 0.5
 
     def to_ground(self, row: float, column: float) -> np.ndarray:
@@ -69,7 +69,7 @@ class Placement:
         if not self.is_on_earth:
             return nominal
         longitudes, latitudes = self.to_lonlat([row, row + 1, row], [column, column, column + 1])
-        east = _near(longitudes[1:] - longitudes[0], 0) * math.cos(math.radians(latitudes[0]))
+        east = longitudes_near(longitudes[1:] - longitudes[0], 0) * math.cos(math.radians(latitudes[0]))
         matrix = EARTH_RADIUS * np.radians([latitudes[1:] - latitudes[0], east])
         stated, true = np.linalg.norm(nominal, axis=0), np.linalg.norm(matrix, axis=0)
         return (
@@ -95,6 +95,6 @@ def north_up(spacing: Spacing) -> np.ndarray:
     return np.diag([-spacing[0], spacing[1]])
 
 
-def _near(longitudes: ArrayLike, reference: float) -> np.ndarray:
+def longitudes_near(longitudes: ArrayLike, reference: float) -> np.ndarray:
     """The same meridians, within half a turn of `reference`."""
     return np.asarray(longitudes) - 360 * np.round((np.asarray(longitudes) - reference) / 360)

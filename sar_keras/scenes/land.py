@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import scipy
 
+from sar_keras.chips.georeference import longitudes_near
 from sar_keras.chips.raster import CHIP_SUFFIXES
 from sar_keras.errors import InputError, require_path
 from sar_keras.scenes import coastline
@@ -87,7 +88,7 @@ class Land:
             assert placement
             in_mask = placement.to_pixel(*lonlat.reshape(2, -1))
             to_mask = _interpolation(in_mask.reshape(lonlat.shape), scene.shape)
-            is_met = source.holds(in_mask).any() or _lies_within(source, in_mask)
+            is_met = source.file.holds(in_mask).any() or _lies_within(source, in_mask)
             return lambda rows, columns: source.contains(to_mask(rows, columns)), "" if is_met else missed
 
         to_lonlat = _interpolation(lonlat, scene.shape)
@@ -95,7 +96,7 @@ class Land:
 
         def contains(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
             longitudes, latitudes = to_lonlat(rows, columns)
-            return is_land((longitudes + 180) % 360 - 180, latitudes)
+            return is_land(longitudes_near(longitudes, 0), latitudes)
 
         if not source or source.reaches(*lonlat.reshape(2, -1)):
             return contains, ""
@@ -113,7 +114,7 @@ def _lattice_of(scene: Scene) -> np.ndarray:
     assert scene.placement
     rows, columns = np.meshgrid(*(np.linspace(0, side, LATTICE) for side in scene.shape), indexing="ij")
     longitudes, latitudes = scene.placement.to_lonlat(rows.ravel(), columns.ravel())
-    longitudes = (longitudes - longitudes[0] + 180) % 360 - 180 + longitudes[0]
+    longitudes = longitudes_near(longitudes, longitudes[0])
     return np.reshape([longitudes, latitudes], (2, LATTICE, LATTICE))
 
 

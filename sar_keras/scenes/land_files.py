@@ -6,6 +6,7 @@ import numpy as np
 from rasterio.windows import Window
 
 from sar_keras.chips.amplitudes import has_data
+from sar_keras.chips.georeference import longitudes_near
 from sar_keras.chips.raster import Raster
 from sar_keras.errors import InputError, first_line
 from sar_keras.scenes.geojson import read_features
@@ -54,7 +55,7 @@ class LandPolygons:
     @staticmethod
     def _turns(longitudes: np.ndarray) -> list[np.ndarray]:
         """The same meridians, for a file that counts from -180 to 180 and for one from 0 to 360."""
-        unbroken = (longitudes - longitudes[0] + 180) % 360 - 180 + longitudes[0]
+        unbroken = longitudes_near(longitudes, longitudes[0])
         return [unbroken - 360, unbroken, unbroken + 360]
 
 
@@ -67,12 +68,9 @@ class LandImage:
         if whole and self._is_drawn_in_black:
             self._is_drawn_in_black = not whole.pixels[..., -1].all()
 
-    def holds(self, pixels: np.ndarray) -> np.ndarray:
-        return np.all((pixels.T >= -0.5) & (np.array(self.file.shape) - 0.5 > pixels.T), axis=1)
-
     def contains(self, pixels: np.ndarray) -> np.ndarray:
         """For (rows, columns) in the mask. What lies outside it is sea."""
-        land, inside = np.zeros(pixels.shape[1], bool), np.flatnonzero(self.holds(pixels))
+        land, inside = np.zeros(pixels.shape[1], bool), np.flatnonzero(self.file.holds(pixels))
         rows, columns = np.floor(pixels[:, inside] + 0.5).astype(int)
         strips = rows // max(1, PIXELS_A_READ // self.file.shape[1])
         for chosen in (strips == strip for strip in np.unique(strips)):

@@ -167,7 +167,7 @@ class Scene:
 
     def holds(self, pixels: np.ndarray) -> np.ndarray:
         """For (rows, columns) of positions."""
-        return np.all((pixels.T >= -0.5) & (np.array(self.shape) - 0.5 > pixels.T), axis=-1)
+        return self.files[self.path].holds(pixels)
 
     def describe(self) -> str:
         """How it is read, since a wrong scale or band would otherwise go unseen."""

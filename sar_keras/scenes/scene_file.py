@@ -54,6 +54,10 @@ class SceneFile:
                 f"{path}: is over the limit of {MAX_SIDE:,} pixels a side or {MAX_BANDS} bands; cut it up"
             )
 
+    def holds(self, pixels: np.ndarray) -> np.ndarray:
+        """For (rows, columns) of positions."""
+        return np.all((pixels.T >= -0.5) & (np.array(self.shape) - 0.5 > pixels.T), axis=-1)
+
     def read(self, window: Window) -> Raster:
         if self.picture:
             return replace(self.picture, pixels=self.picture.pixels[window.toslices()])
