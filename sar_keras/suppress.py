@@ -15,7 +15,7 @@ PATHS = {
 
 def main(given: Given) -> int:
     source = require_path(given.pop("input"), "input")
-    from sar_keras.runs.commands.suppress import suppress_files
+    from sar_keras.commands.suppress import suppress_files
 
     return report_failures(suppress_files(source, **given))
 

@@ -9,7 +9,7 @@ import numpy as np
 import rasterio
 import tifffile
 
-from sar_keras.chips.simulator import simulate_chip
+from sar_keras.datasets.simulator import simulate_chip
 
 ROOT = Path(__file__).parents[1]
 
@@ -127,3 +127,18 @@ def resnet18_tensors(spread=0.1):
             for part in ("weight", "bias", "running_mean", "running_var"):
                 tensors[f"{name}.{part}"] = random.uniform(0.5, 1, layer.gamma.shape).astype("f")
     return tensors
+
+
+def network_for(recipe, shape, classes, size_share=1.0):
+    from sar_keras.voters import VoterSetup
+
+    return VoterSetup(recipe, shape, classes, size_share=size_share).build_network()
+
+
+def build_tiny(input_shape, **_):
+    """A backbone small enough to fit many times."""
+    import keras
+
+    images = keras.Input(input_shape)
+    features = keras.layers.BatchNormalization()(keras.layers.Conv2D(6, 4, 4)(images))
+    return keras.Model(images, keras.layers.ReLU()(features))

@@ -1,3 +1,4 @@
+import inspect
 import subprocess
 import sys
 import typing
@@ -6,9 +7,23 @@ from dataclasses import replace
 import pytest
 
 import sar_keras
+from sar_keras import runs
+from sar_keras.chips import read_chip
+from sar_keras.commands.suppress import suppress_files
 from sar_keras.config.command_line import run_command
-from sar_keras.config.options import SuppressOptions
+from sar_keras.config.options import (
+    CutOptions,
+    DataOptions,
+    EnrolOptions,
+    EvidenceOptions,
+    ExportOptions,
+    ReadOptions,
+    SearchOptions,
+    SuppressOptions,
+    TimeOptions,
+)
 from sar_keras.config.recipe import Recipe
+from sar_keras.config.settings import UNSET
 from sar_keras.errors import InputError
 from sar_keras.sidelobe import METHODS
 from tests.helpers import ROOT, assert_one_line_error, class_folders, run
@@ -51,7 +66,7 @@ def test_a_nested_flagfile_is_found_beside_its_parent_and_a_loop_is_refused(pars
 
 def test_derived_defaults_follow_a_change():
     assert replace(Recipe(), image_size=256) == Recipe(image_size=256)
-    assert Recipe(epochs=3).filled(epochs=9, shift=0.1) == Recipe(epochs=3, shift=0.1)
+    assert Recipe(epochs=3).filled({"epochs": 9, "shift": 0.1}) == Recipe(epochs=3, shift=0.1)
 
 
 def test_a_shipped_config_is_found_by_name_from_any_folder(parse, tmp_path, monkeypatch):
@@ -85,6 +100,51 @@ def test_every_choice_has_its_table_entry():
         return set(typing.get_args(typing.get_type_hints(settings)[name]))
 
     assert choices(Recipe, "suppression") - {"none"} == choices(SuppressOptions, "method") == set(METHODS)
+
+
+@pytest.mark.parametrize(
+    ("function", "groups"),
+    [
+        (read_chip, [ReadOptions]),
+        (runs.audit, [DataOptions]),
+        (runs.cut, [CutOptions]),
+        (runs.detect, [ReadOptions, SearchOptions, TimeOptions, EvidenceOptions]),
+        (runs.enroll, [EnrolOptions]),
+        (runs.evaluate, [DataOptions]),
+        (runs.export, [ExportOptions]),
+        (runs.load_model, [ReadOptions]),
+        (runs.predict, [ReadOptions, EvidenceOptions]),
+        (runs.read_for_serving, [ReadOptions]),
+        (suppress_files, [SuppressOptions]),
+    ],
+)
+def test_each_flag_is_a_keyword_with_the_same_default(function, groups):
+    parameters = inspect.signature(function).parameters
+    for group in groups:
+        for name, default in group().to_dict().items():
+            assert parameters[name].default in (default, UNSET), name
+
+
+@pytest.mark.parametrize(
+    ("flags", "is_planned", "probes", "dropped_stages"),
+    [
+        ({}, True, (1,), 1),
+        ({"head": "pooled"}, False, (), 0),
+        ({"head": "pooled", "planning": "on"}, True, (), 0),
+        ({"head": "pooled", "probing": "on", "probes": "1,0.5"}, False, (1, 0.5), 0),
+        ({"head": "pooled", "drop_stages": 1}, False, (), 1),
+        ({"planning": "off", "probing": "off", "drop_stages": 0}, False, (), 0),
+    ],
+)
+def test_the_head_only_gives_defaults_to_planning_probing_and_depth(
+    flags, is_planned, probes, dropped_stages
+):
+    recipe = Recipe(**flags)
+    assert (recipe.is_planned, recipe.used_probes, recipe.dropped_stages) == (
+        is_planned,
+        probes,
+        dropped_stages,
+    )
 
 
 @pytest.mark.parametrize(

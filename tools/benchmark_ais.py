@@ -29,10 +29,10 @@ from timing import time_command
 
 from sar_keras.ais.expectation import Expected, expect_vessels
 from sar_keras.ais.matching import match
+from sar_keras.ais.near_scenes import reports_for
 from sar_keras.ais.times import format_time
 from sar_keras.config.options import CutOptions, ReadOptions
 from sar_keras.runs import detect
-from sar_keras.runs.scene_reports import reports_for
 from sar_keras.scenes.products import list_products
 from sar_keras.scenes.scene import open_scene
 from sar_keras.scenes.scene_bands import SceneReading

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import numpy as np
 
-from sar_keras.chips.simulator import HULL_AMPLITUDE, simulate_chip
 from sar_keras.chips.tiff import write_tiff
 from sar_keras.config.recipe import Recipe
+from sar_keras.datasets.simulator import HULL_AMPLITUDE, simulate_chip
 from sar_keras.runs import load_model, train
 from sar_keras.utils.console import silenced
 

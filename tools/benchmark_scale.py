@@ -16,7 +16,7 @@ from pathlib import Path
 
 from timing import Cost, time_command, time_python
 
-from sar_keras.chips.simulator import SHIP_TYPES, write_simulated_dataset
+from sar_keras.datasets.simulator import SHIP_TYPES, write_simulated_dataset
 from sar_keras.scenes.simulator import write_simulated_scene
 
 SIDE, EPOCHS = 256, 2

@@ -23,13 +23,13 @@ import scipy
 from sea_scenes import LOOKS, PITCH, SEA_LEVELS, coast, empty_seas, real_chips, real_sea, with_ships
 from timing import time_command, time_python
 
-from sar_keras.chips.georeference import Placement
-from sar_keras.chips.layouts import list_inputs
+from sar_keras.ais.detection_rows import lengths_differ
+from sar_keras.chips.georeference import Georeference
 from sar_keras.chips.reading import load_chip
 from sar_keras.chips.tiff import write_tiff
 from sar_keras.config.options import ReadOptions
+from sar_keras.datasets.layouts import list_inputs
 from sar_keras.runs import detect
-from sar_keras.runs.ais_rows import lengths_differ
 from sar_keras.scenes.sentinel1 import Annotation
 from sar_keras.sidelobe.hull_size import measure_hull
 from sar_keras.utils.console import silenced
@@ -53,11 +53,11 @@ def detections(source: Path, **flags: Any) -> list[dict[str, Any]]:
         return detect(source, Path(scratch, "ships.csv"), **flags).ships
 
 
-def positions_in(amplitudes: np.ndarray, placement: Placement | None = None) -> np.ndarray:
+def positions_in(amplitudes: np.ndarray, georeference: Georeference | None = None) -> np.ndarray:
     """Of the ships that `detect` finds, with no flags, in a file of VV and perhaps VH at 10 m."""
     with tempfile.TemporaryDirectory() as scratch:
         names = ["VV", "VH"][: amplitudes.shape[-1]]
-        profile = (placement or Placement.local((10, 10))).as_profile()
+        profile = (georeference or Georeference.local((10, 10))).as_profile()
         write_tiff(
             path := Path(scratch, "scene.tif"), amplitudes.round().astype(np.uint16), names=names, **profile
         )
@@ -115,8 +115,8 @@ def seas(_: Path) -> Iterator[str]:
 
 def shores(_: Path) -> Iterator[str]:
     for name, corner in COASTS.items():
-        amplitudes, placement, ships, kilometres = coast(*corner, 3000, np.random.default_rng(1))
-        found = positions_in(amplitudes, placement)
+        amplitudes, georeference, ships, kilometres = coast(*corner, 3000, np.random.default_rng(1))
+        found = positions_in(amplitudes, georeference)
         hits = (scipy.spatial.KDTree(found).query(ships)[0] <= HIT_PIXELS / 3).sum()
         yield f"{name}, {kilometres:.0f} km: {hits} of {len(ships)} ships, {len(found) - hits} false alarms"
 

@@ -20,12 +20,17 @@ from timing import take_turns
 
 from sar_keras.config.recipe import Recipe
 from sar_keras.preparation import PreparationSpec
-from sar_keras.preparation.planning import UNPLANNED
-from sar_keras.utils.backend import start_backend
+from sar_keras.preparation.planning import with_fixed_values
+from sar_keras.preparation.voter_planning import plan_voters
+from sar_keras.runs.description import RunDescription
+from sar_keras.utils.backend import device_kind, start_backend
 from sar_keras.utils.parallel import count_cores
 from sar_keras.utils.storage import write_json
 
-CLASSES, CHIPS, INFERENCE_BATCH = 5, 256, 32
+CLASSES = 5
+CHIPS = 256
+STEPS = 10
+INFERENCE_BATCH = 32
 
 
 def compare(name: str, ours: np.ndarray, theirs: np.ndarray) -> dict[str, Any]:
@@ -36,61 +41,77 @@ def compare(name: str, ours: np.ndarray, theirs: np.ndarray) -> dict[str, Any]:
     }
 
 
-def time_training(recipe: Recipe, images: np.ndarray, rounds: int) -> dict[str, Any]:
+def time_training(run: RunDescription, images: np.ndarray, rounds: int) -> dict[str, Any]:
+    """A round is a short epoch."""
     import tensorflow as tf
     import torch_twin
 
-    from sar_keras.runs.assembly import build_classifier
-    from sar_keras.training.augmentation import augment
-    from sar_keras.training.batches import Examples
-    from sar_keras.training.fitting import Fitting
+    from sar_keras.acceleration.step_options import choose_step_options
+    from sar_keras.training.augmentation import Augmentation, augment
+    from sar_keras.training.batches import Batches
+    from sar_keras.voters import VoterSetup
+    from sar_keras.voters.fine_tuned import FineTunedNetwork
 
-    classifier = build_classifier(recipe, images.shape[1:], CLASSES, "none")
-    fitting, examples = (
-        Fitting(classifier, recipe, CHIPS, Path("no checkpoint")),
-        Examples(images, np.arange(CHIPS) % CLASSES),
-    )
-    trainer, options = fitting.trainers[0], fitting.trainers[0].options
-    calls = (
-        call
-        for epoch in itertools.count()
-        for call in fitting.batches[0].calls(examples, epoch, options.steps_a_call)
-    )
-    augment_alone = tf.function(augment, jit_compile=options.compiled)
+    recipe = run.recipe
+    voter = FineTunedNetwork(VoterSetup(recipe, run.spec.shape, CLASSES, STEPS * recipe.batch_size))
+    targets = np.arange(CHIPS) % CLASSES
+    epochs = itertools.count()
+    batches = Batches(recipe.seed, STEPS, recipe.batch_size, recipe.sampling, Augmentation.of(recipe))
+    augment_alone = tf.function(augment, jit_compile=choose_step_options(voter.network).compiled)
 
     def feed() -> None:
-        for step in zip(*(batches := next(calls)[0]).values(), strict=True):
-            augment_alone(dict(zip(batches, step, strict=True))).numpy()
+        for inputs, _ in batches.calls(images, targets, epoch=0, steps_per_call=1):
+            augment_alone({name: values[0] for name, values in inputs.items()}).numpy()
 
-    theirs = torch_twin.training(recipe, images[: recipe.batch_size], CLASSES, options.steps_a_call)
-    rivals = {"ours": lambda: trainer.run_steps(*next(calls)), "theirs": theirs, "feed": feed}
-    step = {name: seconds / options.steps_a_call for name, seconds in take_turns(rivals, rounds).items()}
+    rivals = {
+        "ours": lambda: voter.fit_epoch(images, targets, next(epochs), lambda steps: None),
+        "theirs": torch_twin.training(recipe, images[: recipe.batch_size], CLASSES, STEPS),
+        "feed": feed,
+    }
+    step = {name: seconds / STEPS for name, seconds in take_turns(rivals, rounds).items()}
     share = statistics.median(step["feed"] / step["ours"])
     return compare("training", step["ours"], step["theirs"]) | {"input_share_of_step": share}
 
 
-def time_inference(recipe: Recipe, images: np.ndarray, rounds: int, scratch: Path) -> dict[str, Any]:
+def describe_run(head: str) -> RunDescription:
+    sizes = {"strip_width": 48, "stages": 3} if head == "ship" else {}
+    asked = with_fixed_values(Recipe.pick(sizes | {"head": head, "weights": "none", "rotation": 10}))
+    view = PreparationSpec(
+        suppression="none",
+        window=(256, 256),
+        spacing=None,
+        image_size=128,
+        strip_width=asked.strip_width or 0,
+        fixed_scale=None,
+    )
+    recipe, spec, voters = plan_voters(asked, lambda recipe: (recipe, view))
+    return RunDescription(
+        asked=asked,
+        recipe=recipe,
+        classes=list("ABCDE"),
+        spec=spec,
+        voters=voters,
+        chips=[],
+        split_kind="vessel",
+    )
+
+
+def time_inference(run: RunDescription, images: np.ndarray, rounds: int, scratch: Path) -> dict[str, Any]:
     """Every network of the recipe on one flip, from prepared chips: as in `predict`, and as saved."""
     import tensorflow as tf
     import torch_twin
 
-    from sar_keras.models import join_networks, networks_of
-    from sar_keras.runs.assembly import build_classifier
-    from sar_keras.runs.description import RunDescription
-    from sar_keras.runs.engine import Engine
+    from sar_keras.ensemble.voting import Ensemble
+    from sar_keras.inference.engine import Engine
+    from sar_keras.inference.trained_model import TrainedModel
+    from sar_keras.pipeline.assembly import build_voters
+    from sar_keras.pipeline.saving import export_model, save_model
     from sar_keras.runs.folder import RunFolder
-    from sar_keras.runs.saving import export_model, save_model
-    from sar_keras.runs.trained_model import TrainedModel
 
-    classifier = join_networks(
-        networks_of(build_classifier(recipe, images.shape[1:], CLASSES, "none")), "one"
-    )
+    classifier = Ensemble(build_voters(run, Path(), is_resumed=False, devices=1)).to_keras("one")
     # TensorFlow would drop a bias of zeros, and run two equal networks only once.
     random, folder = np.random.default_rng(0), RunFolder(scratch)
     classifier.set_weights([one + random.uniform(0, 1e-3, one.shape) for one in classifier.get_weights()])
-    sizes: dict[str, Any] = {"image_size": recipe.image_size, "strip_width": recipe.strip_width}
-    spec = PreparationSpec(suppression="none", window=(256, 256), spacing=None, fixed_scale=None, **sizes)
-    run = RunDescription(recipe, recipe, list("ABCDE"), spec, [], "vessel")
     save_model(classifier, folder)
     export_model(classifier, run, folder)
     model, saved = TrainedModel(run, scratch, Engine(folder)), tf.saved_model.load(str(folder.saved_model))
@@ -98,7 +119,7 @@ def time_inference(recipe: Recipe, images: np.ndarray, rounds: int, scratch: Pat
     rivals = {
         "ours": lambda: model.run(batch),
         "saved": lambda: saved.signatures["prepared"](images=tf.constant(batch))["probabilities"].numpy(),
-        "theirs": torch_twin.inference(recipe, batch, CLASSES),
+        "theirs": torch_twin.inference(run.recipe, batch, CLASSES),
     }
     seconds = take_turns(rivals, rounds)
     return compare("inference", seconds["ours"], seconds["theirs"]) | compare(
@@ -114,7 +135,8 @@ def main() -> None:
     )
     parser.add_argument("--rounds", type=int, default=15, help="turns that each side takes")
     given = parser.parse_args()
-    device = start_backend()
+    start_backend()
+    device = device_kind()
     try:
         import torch
     except ImportError:
@@ -125,13 +147,12 @@ def main() -> None:
         parser.error(
             "only one of TensorFlow and PyTorch sees a GPU; set CUDA_VISIBLE_DEVICES= to time the CPU"
         )
-    shape = {"strip_width": 48, "stages": 3} if given.head == "ship" else {}
-    recipe = Recipe.pick(shape | {"head": given.head}).filled(**UNPLANNED, rotation=10)
-    images = np.random.default_rng(0).random((CHIPS, 128, recipe.strip_width or 128, 1), np.float32)
+    run = describe_run(given.head)
+    images = np.random.default_rng(0).random((CHIPS, *run.spec.shape), np.float32)
     with tempfile.TemporaryDirectory() as scratch:
-        results = time_training(recipe, images, given.rounds)
-        results |= time_inference(recipe, images, given.rounds, Path(scratch))
-    results |= {"head": recipe.head, "device": device, "cores": count_cores(), "machine": platform.machine()}
+        results = time_training(run, images, given.rounds)
+        results |= time_inference(run, images, given.rounds, Path(scratch))
+    results |= {"head": given.head, "device": device, "cores": count_cores(), "machine": platform.machine()}
     results |= {"tensorflow": tf.__version__, "pytorch": torch.__version__}
     write_json(given.output, results)
     print(given.output.read_text(), end="")

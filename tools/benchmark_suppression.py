@@ -18,13 +18,13 @@ import numpy as np
 from scipy import ndimage
 
 from sar_keras.chips import read_chip
-from sar_keras.chips.layouts import list_inputs
-from sar_keras.chips.overlaps import connect, find_overlaps
 from sar_keras.chips.reading import load_chip
 from sar_keras.chips.ship_search import FLOOD_SHARE
-from sar_keras.chips.simulator import SHIP_TYPES, SimulatedChip, simulate_chip
-from sar_keras.chips.survey import survey_dataset
 from sar_keras.config.options import DataOptions, ReadOptions
+from sar_keras.datasets.layouts import list_inputs
+from sar_keras.datasets.overlaps import connect, find_overlaps
+from sar_keras.datasets.simulator import SHIP_TYPES, SimulatedChip, simulate_chip
+from sar_keras.datasets.survey import survey_dataset
 from sar_keras.sidelobe import METHODS, measure_quality, suppress
 
 Outlined = list[tuple[np.ndarray, np.ndarray]]

@@ -21,19 +21,24 @@ from skimage.measure import block_reduce
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from sar_keras.chips.reading import load_chip
-from sar_keras.chips.survey import Survey, survey_dataset
 from sar_keras.config.study_plan import Execution
+from sar_keras.datasets.survey import Survey, survey_dataset
+from sar_keras.inference.examining import Examined
 from sar_keras.preparation.prepare import prepare_amplitudes
 from sar_keras.runs import Prediction, Recipe, TrainedModel, enroll, load_model
 from sar_keras.runs.description import SEEN
-from sar_keras.runs.examining import Examined
 from sar_keras.runs.folder import RunFolder
 from sar_keras.studies import Study, StudyOptions, Variant, run_study
 from sar_keras.training.feed import prepare_all
 from sar_keras.utils.console import silenced
 
 PAPER_SHAPED = {"Cargo": 80, "Carrier": 134, "Fishing": 92, "Other": 41, "Tanker": 46}
-SHOTS, MAX_QUERIES, MAX_TESTED, MAX_EXPLAINED, SHARE_MISLABELLED, SHARE_ERASED = 5, 60, 100, 32, 0.1, 0.03
+SHOTS = 5
+MAX_QUERIES = 60
+MAX_TESTED = 100
+MAX_EXPLAINED = 32
+SHARE_MISLABELLED = 0.1
+SHARE_ERASED = 0.03
 Figures = dict[str, float]
 
 
@@ -57,7 +62,9 @@ def with_sea_round(chip: np.ndarray) -> np.ndarray:
 def measure_run(run_dir: Path, survey: Survey) -> Figures:
     model, metrics = load_model(run_dir), json.loads((run_dir / "metrics.json").read_text())
     run, random = model.description, np.random.default_rng(model.description.recipe.seed)
-    from sar_keras.trust.label_noise import find_suspects, unbiased_features
+    model.require_postprocessing()  # starts the back end
+    from sar_keras.ensemble.label_noise import find_suspects
+    from sar_keras.pipeline.label_check import unbiased_features
 
     tested = random.permutation(run.indices("test"))[:MAX_TESTED].tolist()
     chips = [load_chip(survey.chips[index].record, run.recipe) for index in tested]
@@ -83,10 +90,8 @@ def measure_run(run_dir: Path, survey: Survey) -> Figures:
         "with sea round: more marked": marked(in_sea) - marked(plain),
     }
     targets, groups = run.targets(*SEEN), run.groups(*SEEN)
-    features, wrong = (
-        unbiased_features(model.classifier, model.trust.references),
-        random.random(len(targets)) < SHARE_MISLABELLED,
-    )
+    features = unbiased_features(model)
+    wrong = random.random(len(targets)) < SHARE_MISLABELLED
     changed = (targets + wrong * random.integers(1, len(run.classes), len(targets))) % len(run.classes)
     as_given, with_wrong = (
         list(find_suspects(features, one, groups, 0, run.recipe.sampling)) for one in (targets, changed)
@@ -108,7 +113,9 @@ def measure_evidence(model: TrainedModel, images: np.ndarray) -> Figures:
 
     before, seas = model.run(images)["probabilities"], np.median(images, axis=(1, 2), keepdims=True)
     rankings = {
-        "evidence": grad_cam(model.classifier, images, before.argmax(axis=1)),
+        "evidence": grad_cam(
+            list(map(model.network_of, model.description.voters)), images, before.argmax(axis=1)
+        ),
         "contrast": np.abs(images - seas)[..., 0],
     }
     falls = {}

@@ -13,13 +13,13 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageFilter, ImageOps
 
-from sar_keras.chips.fingerprint import fingerprint
-from sar_keras.chips.layouts import list_inputs
-from sar_keras.chips.overlaps import connect
 from sar_keras.chips.reading import load_chip
-from sar_keras.chips.simulator import simulate_chip
-from sar_keras.chips.twins import find_twins
 from sar_keras.config.options import ReadOptions
+from sar_keras.datasets.fingerprint import fingerprint
+from sar_keras.datasets.layouts import list_inputs
+from sar_keras.datasets.near_duplicates import find_near_duplicates
+from sar_keras.datasets.overlaps import connect
+from sar_keras.datasets.simulator import simulate_chip
 from sar_keras.utils.parallel import map_in_threads
 
 COPIED = 100
@@ -59,7 +59,7 @@ KINDS: dict[str, Change] = {
 
 def twin_sets(chips: list[np.ndarray]) -> np.ndarray:
     prints = list(map_in_threads(lambda chip: fingerprint(chip.astype(np.float32)), chips))
-    twins = find_twins(prints, [""] * len(chips), [""] * len(chips))
+    twins = find_near_duplicates(prints, [""] * len(chips), [""] * len(chips))
     return connect(len(chips), [(twin.first, twin.second) for twin in twins])
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import timm
 import torch
 
-from sar_keras.chips.simulator import simulate_chip
+from sar_keras.datasets.simulator import simulate_chip
 from sar_keras.utils.backend import start_backend
 
 TOLERANCE = 1e-4  # of the largest feature

@@ -9,10 +9,10 @@ import scipy
 from rasterio import Affine
 from rasterio.crs import CRS
 
-from sar_keras.chips.georeference import WGS84, Placement
-from sar_keras.chips.layouts import list_inputs
+from sar_keras.chips.georeference import WGS84, Georeference
 from sar_keras.chips.reading import load_chip
 from sar_keras.config.options import ReadOptions
+from sar_keras.datasets.layouts import list_inputs
 from sar_keras.scenes.coastline import is_land
 
 SEA_LEVELS = np.array([90.0, 40.0])  # digital numbers, of VV and VH
@@ -104,10 +104,10 @@ def empty_seas(side: int, random: np.random.Generator) -> Iterator[tuple[str, np
 
 def coast(
     west: float, north: float, side: int, random: np.random.Generator
-) -> tuple[np.ndarray, Placement, np.ndarray, float]:
+) -> tuple[np.ndarray, Georeference, np.ndarray, float]:
     """Rough, bright land within the built-in coastline, and ships 200 m off it. All is placed 40 m wrong.
 
-    Returns the amplitudes, their placement, the ships' rows and columns, and the shore's length in km.
+    Returns the amplitudes, their georeference, the ships' rows and columns, and the shore's length in km.
     """
     across, down = 9e-5 / np.cos(np.radians(north)), -9e-5
     rows, columns = np.indices((side, side)).reshape(2, -1)
@@ -121,5 +121,5 @@ def coast(
         if (np.hypot(*(ships - place).T) > 100).all():
             ships = np.vstack([ships, place])
             intensity[place[0] - 5 : place[0] + 5, place[1] - 1 : place[1] + 2] += 100
-    placement = Placement(Affine(across, 0, west, 0, down, north), CRS.from_string(WGS84))
-    return SEA_LEVELS[0] * np.sqrt(intensity[..., None]), placement, ships, (from_land == 1).sum() / 100
+    georeference = Georeference(Affine(across, 0, west, 0, down, north), CRS.from_string(WGS84))
+    return SEA_LEVELS[0] * np.sqrt(intensity[..., None]), georeference, ships, (from_land == 1).sum() / 100

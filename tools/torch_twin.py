@@ -74,7 +74,7 @@ def training(recipe: Recipe, images: np.ndarray, classes: int, steps: int) -> Ca
 
 
 def inference(recipe: Recipe, images: np.ndarray, classes: int) -> Callable[[], np.ndarray]:
-    networks = [_placed(Network(recipe, classes)).eval() for _ in recipe.members + recipe.probe_shares]
+    networks = [_placed(Network(recipe, classes)).eval() for _ in recipe.members + recipe.used_probes]
 
     @torch.inference_mode()
     def run() -> np.ndarray:

@@ -12,7 +12,6 @@ import tensorflow as tf
 from keras import layers
 
 from sar_keras.acceleration.graph_rewrite import is_plain_batch_norm, is_plain_convolution, rewrite
-from sar_keras.models.layers.resize import Resize
 
 
 def fold(model: keras.Model) -> keras.Model:
@@ -24,12 +23,7 @@ def _folded_layers(model: keras.Model) -> dict[keras.Layer, keras.Layer]:
     inputs = [tensor for operation in model.operations for tensor in keras.tree.flatten(operation.input)]
     readers = Counter(map(id, inputs + model.outputs))
     norm_of = {id(layer.input): layer for layer in model.layers if is_plain_batch_norm(layer)}
-    # Runs of format 2 have Keras's own resizing, which no converter knows.
-    folded: dict[keras.Layer, keras.Layer] = {
-        layer: Resize(layer.height, layer.width, name=layer.name)
-        for layer in model.layers
-        if type(layer) is layers.Resizing and layer.antialias and layer.interpolation == "bilinear"
-    }
+    folded: dict[keras.Layer, keras.Layer] = {}
     for layer in filter(is_plain_convolution, model.layers):
         kernel = layer.kernel.numpy()
         bias = layer.bias.numpy() if layer.use_bias else np.zeros(layer.filters, np.float32)

@@ -10,27 +10,27 @@ from sar_keras.errors import first_line
 from sar_keras.utils.console import say
 
 TOLERANCE = 1e-3  # of the largest output
-StandIns = Callable[[keras.Model], Mapping[keras.Layer, keras.Layer]]
+Replacements = Callable[[keras.Model], Mapping[keras.Layer, keras.Layer]]
 
 
-def rewrite(model: keras.Model, stand_ins: StandIns) -> keras.Model:
+def rewrite(model: keras.Model, replacements: Replacements) -> keras.Model:
     """The same graph, in which kept layers share their weights. Each nested model is rewritten on its own.
 
     Args:
         model: a functional model.
-        stand_ins: gives the replacements for those of a model's own layers that it recognises.
+        replacements: gives new layers for those of a model's own layers that it recognises.
     """
 
     def replace(layer: keras.Layer) -> keras.Layer:
         is_graph = isinstance(layer, keras.Function)
-        return rewrite(layer, stand_ins) if is_graph else chosen.get(layer, layer)
+        return rewrite(layer, replacements) if is_graph else chosen.get(layer, layer)
 
     try:
-        chosen = stand_ins(model)
+        chosen = replacements(model)
         rewritten = keras.models.clone_model(model, clone_function=replace)
         if not chosen or _agree(model, rewritten):
             return rewritten
-        cause = "its faster form gives other answers"
+        cause = "its faster form gives other outputs"
     except Exception as error:  # a user's own backbone may hold any layer, and still works as it is
         cause = first_line(error)
     say(f"{model.name} runs without its speed-ups: {cause}.")

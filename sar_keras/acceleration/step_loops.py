@@ -30,9 +30,11 @@ def tensorflow_loop(trainer: keras.Model, compiled: bool) -> StepLoop:
 def jax_loop(trainer: keras.Model) -> StepLoop:
     import jax
 
-    scan = jax.jit(
-        lambda state, steps: jax.lax.scan(lambda *pair: trainer.train_step(*pair)[::-1], state, steps)
-    )
+    def step(state: Any, batch: Any) -> tuple[Any, Any]:
+        logs, new_state = trainer.train_step(state, batch)
+        return new_state, logs
+
+    scan = jax.jit(lambda state, batches: jax.lax.scan(step, state, batches))
 
     def loop(batches: dict[str, Any], targets: Any) -> None:
         variables = (

@@ -11,9 +11,9 @@ from sar_keras.models.graph import backbone_of
 from sar_keras.models.network import count_multiply_adds
 from sar_keras.utils.backend import uses_tensorflow
 
-GPU_STEPS_A_CALL, CPU_STEPS_A_CALL = 16, 10
+GPU_STEPS_PER_CALL, CPU_STEPS_PER_CALL = 16, 10
 # Of one chip, summed over a call's steps. It keeps a CPU's calls short, since Ctrl-C waits for them.
-CPU_MULTIPLY_ADDS_A_CALL = 2e9
+CPU_MULTIPLY_ADDS_PER_CALL = 2e9
 # NVIDIA's first with bfloat16. float16 would need loss scaling, and can overflow under VGG.
 FIRST_BFLOAT16_GENERATION = 8
 
@@ -22,23 +22,25 @@ FIRST_BFLOAT16_GENERATION = 8
 class StepOptions:
     compiled: bool = False  # by XLA, as JAX always is
     half_precision: bool = False
-    steps_a_call: int = 1
+    steps_per_call: int = 1
 
 
 def choose_step_options(network: keras.Model) -> StepOptions:
     generation = _gpu_generation()
     if generation is None:
-        steps = int(np.clip(CPU_MULTIPLY_ADDS_A_CALL / count_multiply_adds(network), 1, CPU_STEPS_A_CALL))
+        steps = int(np.clip(CPU_MULTIPLY_ADDS_PER_CALL / count_multiply_adds(network), 1, CPU_STEPS_PER_CALL))
         # On a CPU, XLA's convolutions are slower than oneDNN's.
-        return StepOptions(steps_a_call=steps) if uses_tensorflow() else StepOptions()
+        return StepOptions(steps_per_call=steps) if uses_tensorflow() else StepOptions()
     half_precision = generation >= FIRST_BFLOAT16_GENERATION
-    return StepOptions(compiled=generation > 0, half_precision=half_precision, steps_a_call=GPU_STEPS_A_CALL)
+    return StepOptions(
+        compiled=generation > 0, half_precision=half_precision, steps_per_call=GPU_STEPS_PER_CALL
+    )
 
 
 @contextmanager
 def in_half_precision(network: keras.Model) -> Iterator[None]:
     """While a step is traced, its backbone computes in bfloat16. Weights, head and losses stay float32."""
-    policies = {layer: layer.dtype_policy for layer in backbone_of(network.get_layer("base")).layers}
+    policies = {layer: layer.dtype_policy for layer in backbone_of(network).layers}
     try:
         for layer in policies:
             layer.dtype_policy = "mixed_bfloat16"

@@ -58,12 +58,14 @@ def geometries_of(scene: Scene, pixels: np.ndarray, lonlat: np.ndarray | None) -
         Geometry(0.06, north, nothing, scatter_seconds=0.6 * USUAL_SECONDS),
         Geometry(0.06, north, nothing),
     ]
-    if lonlat is None or not scene.placement:
+    if lonlat is None or not scene.georeference:
         return unknown, "the radar's geometry is unknown"
 
     annotation = None if scene.is_map_projected else scene.annotation
     if annotation and np.isfinite(annotation.displacement_seconds).all():
-        ahead = scene.placement.to_lonlat(pixels[0] + 10, pixels[1]) - scene.placement.to_lonlat(*pixels)
+        ahead = scene.georeference.to_lonlat(pixels[0] + 10, pixels[1]) - scene.georeference.to_lonlat(
+            *pixels
+        )
         tracks = np.column_stack([ahead[1], longitudes_near(ahead[0], 0) * np.cos(np.radians(lonlat[1]))])
         seconds = annotation.displacement_seconds.take(pixels[1].astype(int), mode="clip")
         return [Geometry(1, _unit(tracks), seconds, 2.0, clock_seconds=1.0)], "displacement by the annotation"

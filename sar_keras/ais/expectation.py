@@ -48,13 +48,13 @@ class Frame:
         return np.stack([longitudes_near(longitudes, 0), np.clip(origins[..., 1] + north, -90, 90)], axis=-1)
 
     def to_pixels(self, coordinates: np.ndarray) -> np.ndarray:
-        if self.is_map and self.scene.placement and len(coordinates):
-            return self.scene.placement.to_pixel(*coordinates.T).T
+        if self.is_map and self.scene.georeference and len(coordinates):
+            return self.scene.georeference.to_pixel(*coordinates.T).T
         return coordinates
 
     def from_pixels(self, pixels: np.ndarray) -> np.ndarray:
-        if self.is_map and self.scene.placement and len(pixels):
-            return self.scene.placement.to_lonlat(*pixels.T).T
+        if self.is_map and self.scene.georeference and len(pixels):
+            return self.scene.georeference.to_lonlat(*pixels.T).T
         return pixels
 
 

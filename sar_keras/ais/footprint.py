@@ -23,9 +23,9 @@ class Footprint:
     @classmethod
     def of(cls, scene: Scene) -> Self:
         time, corners = scene.time_at(scene.shape[0] / 2), None
-        if scene.placement and scene.is_placed:
+        if scene.georeference and scene.is_georeferenced:
             rows, columns = np.meshgrid(*(np.linspace(0, side, 5) for side in scene.shape))
-            lonlat = scene.placement.to_lonlat(rows.ravel(), columns.ravel())
+            lonlat = scene.georeference.to_lonlat(rows.ravel(), columns.ravel())
             lonlat[0] = longitudes_near(lonlat[0], lonlat[0, 0])
             corners = np.array([lonlat.min(axis=1), lonlat.max(axis=1)])
         return cls(scene.product.name, time.timestamp() if time else None, corners)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from sar_keras.chips.layouts.identities import NOT_KNOWN
+from sar_keras.datasets.layouts.identities import NOT_KNOWN
 
 # ITU-R M.1371's ship types. Where a whole ten has one name, the last digit is the cargo.
 TENS = {2: "Wing in ground", 4: "High-speed craft", 6: "Passenger", 7: "Cargo", 8: "Tanker", 9: "Other"}

@@ -1,4 +1,4 @@
-"""Files and dataset layouts to arrays and labels; splits; the audit; the simulator."""
+"""Image files to arrays of amplitudes."""
 
 from sar_keras.chips.reading import read_chip
 

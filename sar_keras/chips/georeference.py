@@ -21,7 +21,7 @@ WGS84 = "EPSG:4326"
 
 
 @dataclass(frozen=True)
-class Placement:
+class Georeference:
     """Whole rows and columns are the centres of pixels."""
 
     grid: Affine | list[GroundControlPoint]

@@ -26,7 +26,7 @@ class Raster:
     nodata: float | None = None
     mask: np.ndarray | None = None  # the file's own: false where there is no data
     scaling: np.ndarray | None = None  # (2, bands): each band's scale and offset
-    to_ground: np.ndarray | None = None  # at its centre: see `Placement.to_ground`
+    to_ground: np.ndarray | None = None  # at its centre: see `Georeference.to_ground`
     band_names: tuple[str, ...] = ()
     provenance: Provenance = field(default_factory=Provenance)
 

@@ -15,7 +15,13 @@ from sar_keras.chips.decoding import decode
 from sar_keras.chips.georeference import north_up
 from sar_keras.chips.raster import Raster
 from sar_keras.chips.records import ChipRecord, Spacing
-from sar_keras.config.options import ReadOptions
+from sar_keras.config.options import (
+    InputScale,
+    PixelSpacing,
+    Polarisation,
+    ReadOptions,
+)
+from sar_keras.config.settings import UNSET, Unset
 from sar_keras.errors import ChipError
 
 LUMINANCE = np.array([0.299, 0.587, 0.114])
@@ -75,20 +81,32 @@ class FileAmplitudes(np.ndarray):
         return None
 
 
-def read_chip(path: Path | str, **options: Any) -> np.ndarray:
+def read_chip(
+    path: Path | str,
+    *,
+    input_scale: InputScale | Unset = UNSET,
+    band: int | str | Unset = UNSET,
+    polarisation: Polarisation | Unset = UNSET,
+    nodata: float | Unset | None = UNSET,
+    pixel_spacing: PixelSpacing | Unset = UNSET,
+) -> np.ndarray:
     """A file's amplitudes, as a 2-D float32 array with 0 where there is no data. Two bands make it 3-D.
+
+    The keywords are `predict`'s flags. If the array is given to a run, it fills in those that were not given.
 
     Args:
         path: a TIFF, PNG, JPEG, BMP or .npy file.
-        options: the fields of `ReadOptions`, such as `input_scale` and `band`.
 
     Example:
         chip = read_chip("ship.tif", input_scale="db")
     """
-    path, reading, raster_of = Path(path), ReadOptions(**options), functools.cache(decode)
-    bands = read_bands(select_bands(ChipRecord(path), reading, raster_of), reading.nodata, raster_of)[0]
+    given = ReadOptions.given_in(locals())
+    options = ReadOptions(**given)
+    raster_of = functools.cache(decode)
+    stored_bands = select_bands(ChipRecord(Path(path)), options, raster_of)
+    bands, _ = read_bands(stored_bands, options.nodata, raster_of)
     chip = (bands if bands.shape[-1] > 1 else bands[..., 0]).view(FileAmplitudes)
-    chip.source = path.absolute(), options
+    chip.source = Path(path).absolute(), given
     return chip
 
 

@@ -1,6 +1,6 @@
 """What is known about a chip before its pixels are read."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -23,13 +23,3 @@ class ChipRecord:
     spacing: Spacing | None = None
     cross: "ChipRecord | None" = None  # the cross-polarised band, where both are read
     problem: str = ""  # why it cannot be read as asked, where the layout knows
-
-
-@dataclass(frozen=True)
-class Listing:
-    """A dataset's chips, and what the user should hear about those left out."""
-
-    layout: str
-    records: list[ChipRecord]
-    notes: list[str] = field(default_factory=list)
-    corrections: list[dict[str, str]] = field(default_factory=list)  # each with `path`, `from` and `to`

@@ -9,7 +9,7 @@ LAGS = (1, 2, 4)
 MIN_CONTRAST = 1e-3
 
 
-def measure_grain(centre: np.ndarray) -> np.ndarray:
+def speckle_statistics(centre: np.ndarray) -> np.ndarray:
     """The log of the mean contrast between pixels each lag apart. Neither gain nor no-data counts."""
     grain = []
     for lag in LAGS:
@@ -24,6 +24,6 @@ def measure_grain(centre: np.ndarray) -> np.ndarray:
 
 def resolution_cell(amplitudes: np.ndarray) -> float:
     """In pixels: the width at half height of the speckle's correlation, taken to be Gaussian."""
-    near, _, far = np.exp(measure_grain(amplitudes))
+    near, _, far = np.exp(speckle_statistics(amplitudes))
     # Neighbours differ less the more they are correlated.
     return 2 * math.sqrt(math.log(0.5) / math.log(np.clip(1 - (near / far) ** 2, 0.06, 0.99)))

@@ -16,7 +16,7 @@ from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.io import DatasetReader, MemoryFile
 from rasterio.windows import Window
 
-from sar_keras.chips.georeference import Placement
+from sar_keras.chips.georeference import Georeference
 from sar_keras.chips.provenance import Provenance
 from sar_keras.chips.raster import Raster, bands_last, check_shape
 
@@ -63,9 +63,11 @@ def decode_tiff(path: Path) -> Raster:
         # The JPEG codec makes up the missing end of a file.
         if dataset.compression == rasterio.enums.Compression.jpeg and is_cut_short(dataset, path):
             raise EOFError("it is cut short")
-        placement = Placement.of(dataset)
+        georeference = Georeference.of(dataset)
         to_ground = (
-            placement.to_ground(dataset.height / 2 - 0.5, dataset.width / 2 - 0.5) if placement else None
+            georeference.to_ground(dataset.height / 2 - 0.5, dataset.width / 2 - 0.5)
+            if georeference
+            else None
         )
         return replace(read_raster(dataset), to_ground=to_ground)
 

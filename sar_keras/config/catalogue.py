@@ -1,18 +1,19 @@
-"""The tables of backbones and losses. A new one is a file with its code, and a line here.
+"""The tables of backbones, losses and voters. A new one is a file with its code, and a line here.
 
 Code is named as `module:attribute` and imported on use, so that reading the tables does not load Keras.
 """
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 
 @dataclass(frozen=True)
 class InputScaling:
-    """A channel is (grey - mean) / deviation, with grey in 0..1."""
+    """A channel is (grey - mean) / std, with grey in 0..1."""
 
     mean: tuple[float, ...]
-    deviation: tuple[float, ...]
+    std: tuple[float, ...]
 
 
 TORCH = InputScaling((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
@@ -28,7 +29,8 @@ class Backbone:
     Args:
         build: called as `keras.applications` are, with `input_shape`, `weights` and `include_top=False`.
         keras_scaling: the input that Keras's own weights expect. None where Keras has none.
-        min_side: its smallest input.
+        min_side: the side of its smallest input.
+        coarse_stages: how many of its last stages are too coarse to tell a ship from the sea.
         options: the recipe's settings that `build` also takes, by name.
         load_torch: a function that fills the network from a .safetensors file.
         torch_scaling: the input that those weights expect.
@@ -41,6 +43,7 @@ class Backbone:
     build: str
     keras_scaling: InputScaling | None = None
     min_side: int = 32
+    coarse_stages: int = 0
     options: tuple[str, ...] = ()
     load_torch: str | None = None
     torch_scaling: InputScaling = TORCH
@@ -69,12 +72,32 @@ class Loss:
     detached: bool = False
 
 
+@dataclass(frozen=True)
+class VoterKind:
+    """A kind of voter, which `--voters` can name.
+
+    Args:
+        build: a subclass of `sar_keras.voters.Voter`.
+        settings: the recipe's settings that it overrides, such as its backbone. If it overrides one of the
+            `ViewSettings`, it gets a view of its own.
+        is_frozen: whether its features never learn from the labels, and so can be used to check them.
+
+    Example:
+        VOTERS["nearest_mean"] = VoterKind("my_voters:NearestMean", {"backbone": "vgg16", "exponent": 1})
+    """
+
+    build: str
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    is_frozen: bool = False
+
+
 _BY_NAME = "sar_keras.models.backbones.torch_weights:load_by_name"
 _VGG = "sar_keras.models.backbones.torch_weights:load_vgg"
 BACKBONES = {
     "resnet18": Backbone(
         "sar_keras.models.backbones.resnet18:build_resnet18",
-        options=("stem", "simam", "simam_lambda", "shallow"),
+        coarse_stages=1,
+        options=("stem", "simam", "simam_lambda"),
         load_torch=_BY_NAME,
         hub_name="timm/resnet18.tv_in1k",
     ),
@@ -108,12 +131,28 @@ HUB_REVISIONS = {
     "timm/vgg16.tv_in1k": "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
 }
 
-_TERMS, _CIRCLE = "sar_keras.losses.terms:", ("circle_margin", "circle_scale")
+_TERMS = "sar_keras.losses.terms"
+_CIRCLE = ("circle_margin", "circle_scale")
 LOSSES = {
-    "cross_entropy": Loss(f"{_TERMS}cross_entropy", ("label_smoothing",)),
-    "softtriple": Loss(f"{_TERMS}softtriple", (), True, "many"),
-    "circle": Loss(f"{_TERMS}circle", _CIRCLE, True, "many", detached=True),
-    "softtriple_circle": Loss(f"{_TERMS}softtriple_circle", (*_CIRCLE, "circle_weight"), True, "many"),
-    "proxy_nca": Loss(f"{_TERMS}proxy_nca", (), True, "one"),
-    "combination": Loss(f"{_TERMS}combination", ("label_smoothing", "triplet_weight", "fisher_weight"), True),
+    "cross_entropy": Loss(f"{_TERMS}:cross_entropy", ("label_smoothing",)),
+    "softtriple": Loss(f"{_TERMS}:softtriple", projected=True, proxies="many"),
+    "circle": Loss(f"{_TERMS}:circle", _CIRCLE, projected=True, proxies="many", detached=True),
+    "softtriple_circle": Loss(
+        f"{_TERMS}:softtriple_circle", (*_CIRCLE, "circle_weight"), projected=True, proxies="many"
+    ),
+    "proxy_nca": Loss(f"{_TERMS}:proxy_nca", projected=True, proxies="one"),
+    "combination": Loss(
+        f"{_TERMS}:combination", ("label_smoothing", "triplet_weight", "fisher_weight"), projected=True
+    ),
+}
+
+_FINE_TUNED = "sar_keras.voters.fine_tuned:FineTunedNetwork"
+VOTERS = {
+    "network": VoterKind(_FINE_TUNED),
+    "probe": VoterKind(
+        "sar_keras.voters.probe:Probe",
+        {"head": "ship", "loss": "cross_entropy", "freeze_base": True},
+        is_frozen=True,
+    ),
+    "unturned": VoterKind(_FINE_TUNED, {"strip_width": 0}),
 }

@@ -33,11 +33,11 @@ def run_command(
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A class name that the terminal cannot show must not end a run.
         sys.stdout.reconfigure(errors="backslashreplace")
-    # TensorFlow makes millions of objects that live on, and each collection would look through them.
+    # TensorFlow creates millions of long-lived objects, which every garbage collection would scan.
     gc.set_threshold(100_000)
     try:
         if {"-h", "-help", "--help", "--helpshort", "--helpfull"} & set(sys.argv):
-            print(help_text(usage, _define(paths, settings), paths), flush=True)
+            print(help_text(usage, _define(paths, settings), paths, settings), flush=True)
             sys.exit(0)
         arguments = list(expand_flags(sys.argv[1:]))
         if has_variants:
@@ -47,21 +47,22 @@ def run_command(
         for name in paths:
             if name not in optional_paths and not given.get(name):
                 raise InputError(f"--{name} is required: {paths[name]}")
-        for kind in () if has_variants else settings:
-            kind.pick(given)
+        if not has_variants:
+            for kind in settings:
+                kind.pick(given)  # refuses a bad value before the heavy imports
         status = main(given) or 0
     except BrokenPipeError:
         os._exit(141)  # as other commands do under `| head`
     except (InputError, OSError, MemoryError) as error:
         _fail(explain(error), 2)
     except KeyboardInterrupt:
-        _fail("interrupted; repeat the command to go on", 130)
-    gc.freeze()  # spares the collection at exit
+        _fail("interrupted; repeat the command to continue", 130)
+    gc.freeze()  # skips a slow garbage collection at exit
     sys.exit(status)
 
 
 def report_failures(failures: list[str]) -> int:
-    """The exit status of a command that goes on past a bad file."""
+    """The exit status of a command that continues past a bad file."""
     if failures:
         more = f" ({len(failures) - 1} more failed; the CSV has each reason)" if len(failures) > 1 else ""
         print(f"error: {failures[0]}{more}", file=sys.stderr)

@@ -36,18 +36,20 @@ def expand_flags(arguments: Iterable[str], within: tuple[Path, ...] = ()) -> Ite
 
 
 def _find(path: Path, within: tuple[Path, ...]) -> Path:
-    name = Path(*path.parts[path.parts[:1] == ("configs",) :])
-    places = [path, *(outer.parent / path for outer in within[-1:])]
-    places += [
-        folder / f"{name}{suffix}" for folder in (SHIPPED, SHIPPED / "studies") for suffix in ("", ".cfg")
-    ]
-    if not (found := [place for place in places if place.exists() and not place.is_dir()]):
+    """Looks in the working folder, then beside the flagfile that names it, then among the shipped ones."""
+    places = [path]
+    if within:
+        places.append(within[-1].parent / path)
+    shipped_name = path.relative_to("configs") if path.is_relative_to("configs") else path
+    for folder in (SHIPPED, SHIPPED / "studies"):
+        places += [folder / shipped_name, folder / f"{shipped_name}.cfg"]
+    found = next((place for place in places if place.exists() and not place.is_dir()), None)
+    if not found:
         shipped = ", ".join(sorted(file.stem for file in SHIPPED.glob("*.cfg")))
         raise InputError(f"{path}: no such file; give --flagfile a file, or a shipped name such as {shipped}")
-    path = found[0]
-    if any(path.samefile(outer) for outer in within):
-        raise InputError(f"{path}: includes itself; remove that --flagfile line")
-    return path
+    if any(found.samefile(outer) for outer in within):
+        raise InputError(f"{found}: includes itself; remove that --flagfile line")
+    return found
 
 
 def _read(path: Path) -> list[str]:

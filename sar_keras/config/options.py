@@ -1,6 +1,7 @@
 """The settings of reading, selecting and splitting chips, and of the commands that train nothing."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,36 +10,47 @@ from sar_keras.errors import InputError
 
 VALIDATION_SHARE = 0.15
 
+# The types of the Python functions' keywords.
+InputScale = Literal["auto", "amplitude", "intensity", "db"]
+Polarisation = Literal["auto", "both", "co", "cross", "vv", "vh", "hh", "hv", "each"]
+PixelSpacing = float | Sequence[float]
+LabelLevel = Literal["coarse", "fine"]
+SuppressionMethod = Literal["hull", "maxmedian", "radon"]
+ExportFormat = Literal["onnx", "litert", "serving"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions(Settings):
     """How a file's numbers become amplitudes."""
 
-    input_scale: Literal["auto", "amplitude", "intensity", "db"] = setting(
+    TITLE = "Reading files"
+
+    input_scale: InputScale = setting(
         "auto",
-        "What the pixels hold. auto goes by the product, or by a name such as Sigma0_VV or VV_dB. Otherwise "
-        "it is amplitude, but refuses negative values, which may be dB.",
+        "What the pixels hold. auto follows the product, or a name such as Sigma0_VV or VV_dB. Without "
+        "either, it assumes amplitude and refuses negative values, which may be dB.",
     )
     band: str = setting(
         "",
-        "For files of several bands: the one to use, from 1; two, as 1,2, the co-polarised first; or "
-        "'complex' for a real and imaginary pair.",
+        "For files of several bands: the band to use, counted from 1; or two, such as 1,2, with the "
+        "co-polarised one first; or 'complex' for a real and imaginary pair.",
     )
-    polarisation: Literal["auto", "both", "co", "cross", "vv", "vh", "hh", "hv", "each"] = setting(
+    polarisation: Polarisation = setting(
         "auto",
-        "co is VV or HH, and cross VH or HV. each takes every file as a chip, and OpenSARShip's co. auto is "
-        "both where every chip has both, and otherwise each.",
+        "co is VV or HH, and cross is VH or HV. each takes every file as a chip of its own, and the co "
+        "band of OpenSARShip. auto is both if every chip has both, and otherwise each.",
     )
-    nodata: float | None = setting(None, "A pixel value that means no data, where the file does not say.")
+    nodata: float | None = setting(None, "A pixel value that means no data, for files that do not say.")
     pixel_spacing: tuple[float, ...] = setting(
         (),
-        "Metres a pixel, or ROWS,COLUMNS, for chips whose files do not say; a run's own chips too.",
+        "Metres per pixel, or ROWS,COLUMNS, for chips whose files do not say. With a run, it also applies "
+        "to the run's training chips if they did not say.",
         0.001,
         1000,
     )
-    # Those of a run's training chips, which it takes from any file that names them: co, cross or both.
+    # The channels that a run was trained on (co, cross or both). It takes them from any file that names them.
     run_channels: tuple[str, ...] = derived(())
-    # Runs of format 4 and earlier read chips by --input_scale alone, whatever their names, and still do.
+    # Whether --input_scale=auto goes by the names of bands and files. A stored run keeps its own rule.
     infers_scale: bool = derived(True)
 
     def __post_init__(self) -> None:
@@ -57,8 +69,8 @@ class ReadOptions(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class SuppressOptions(ReadOptions):
-    method: Literal["hull", "maxmedian", "radon"] = setting(
-        "hull", "hull is ours; maxmedian is paper 1's, and radon its baseline."
+    method: SuppressionMethod = setting(
+        "hull", "hull is our method. maxmedian is that of paper 1, and radon is that paper's baseline."
     )
 
 
@@ -66,7 +78,9 @@ class SuppressOptions(ReadOptions):
 class DataOptions(ReadOptions):
     """Which chips of a dataset are used, and under which labels."""
 
-    labels: Literal["coarse", "fine"] = setting(
+    TITLE = "Classes"
+
+    labels: LabelLevel = setting(
         "coarse",
         "fine takes FUSAR-Ship's subcategories (by folder or name) or OpenSARShip's finer types.",
     )
@@ -76,7 +90,7 @@ class DataOptions(ReadOptions):
     corrections: str = setting(
         "", "A CSV of path and label, as review.html saves. An empty label drops the chip."
     )
-    skip_unreadable: bool = setting(False, "Go on without files that cannot be read, and list them.")
+    skip_unreadable: bool = setting(False, "Continue without files that cannot be read, and list them.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -92,12 +106,12 @@ class EnrolOptions(DataOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class EvidenceOptions(Settings):
-    nearest: int = setting(0, "List this many of the nearest training chips with each answer.", 0, 100)
+    nearest: int = setting(0, "List this many of the nearest training chips with each prediction.", 0, 100)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ExportOptions(Settings):
-    format: Literal["onnx", "litert", "serving"] = setting("onnx", "The runtime that will load the model.")
+    format: ExportFormat = setting("onnx", "The runtime that will load the model.")
     int8: bool = setting(False, "For onnx: 8-bit convolutions, calibrated and checked on the run's chips.")
 
 
@@ -105,23 +119,30 @@ class ExportOptions(Settings):
 class SplitOptions(DataOptions):
     """Which chips are trained on, validated on and tested."""
 
+    TITLE = "The split"
+
     simulate: bool = setting(False, "Train on built-in simulated chips instead of --data_dir.")
     seed: int = setting(0, "Decides the split, the starting weights and every random draw.", 0, 2**30)
     split_from: str = setting(
-        "", "An earlier run. Its chips keep their sides, and the report compares the two."
+        "",
+        "An earlier run. Its chips stay in their parts of the split, and the report compares the two runs.",
     )
-    test_fraction: float = setting(0.25, "Share of each class kept for the score. 0 trains on all.", 0, 0.9)
+    test_fraction: float = setting(0.25, "The share of each class that is tested. 0 trains on all.", 0, 0.9)
     group_by: Literal["auto", "vessel", "scene"] = setting(
-        "auto", "What a split keeps on one side. auto: scenes, if they are known and can test every class."
+        "auto", "What a split keeps together. auto is scene if scenes are known and can test every class."
     )
     draw: tuple[str, ...] = setting(
-        (), "Use only so many chips, drawn by --seed: N for every class, or CLASS:N,CLASS:N. Empty: all."
+        (), "Use only this many chips, drawn by --seed: N for every class, or CLASS:N,CLASS:N. Empty: all."
     )
     picked: bool = setting(False, "Use only chips that show one focused hull, judged by their pixels alone.")
     folds: int = setting(0, "Cut the chips into this many folds, in place of --test_fraction.", 0, 100)
     fold: int = setting(1, "The fold that is tested. A study tests each in turn.", 1)
     validation_fraction: float | None = setting(
-        None, "Share of the training chips kept for validation. Empty: 0.15, or 0 with no test part.", 0, 0.9
+        None,
+        "The share of the training chips that is held out for validation. Empty: 0.15, or 0 if no chips "
+        "are tested.",
+        0,
+        0.9,
     )
 
     def __post_init__(self) -> None:
@@ -149,12 +170,14 @@ class SplitOptions(DataOptions):
 class DeviceOptions(Settings):
     """Where a run trains. A run does not store this, so it can resume on other hardware."""
 
-    devices: int = setting(1, "GPUs that share each batch of a run.", 1)
+    TITLE = "Hardware"
+
+    devices: int = setting(1, "How many GPUs share each batch of a run.", 1)
 
 
 @dataclass(frozen=True, kw_only=True)
 class SearchOptions(Settings):
-    """How ships are sought in a scene."""
+    """How ships are detected in a scene."""
 
     pfa: float = setting(
         1e-9,
@@ -165,8 +188,8 @@ class SearchOptions(Settings):
     )
     land: str = setting(
         "coast",
-        "What is left out as land: coast, a built-in coastline for placed scenes; none; a GeoJSON file of "
-        "polygons; or a mask that is not 0 on land.",
+        "What is left out as land: coast, a built-in coastline for georeferenced scenes; none; a GeoJSON "
+        "file of polygons; or a mask that is not 0 on land.",
     )
 
 
@@ -181,13 +204,13 @@ class TimeOptions(Settings):
 class CutOptions(ReadOptions, SearchOptions, TimeOptions):
     snap: float = setting(
         500.0,
-        "A ship may lie so many metres from its point, beyond what a vessel's motion explains. 0 detects "
-        "nothing, and cuts at the points.",
+        "How many metres a ship may lie from its point, beyond what the vessel's motion explains. 0 skips "
+        "detection, and cuts at the points themselves.",
         0,
     )
 
 
 @dataclass(frozen=True, kw_only=True)
 class SimulateOptions(Settings):
-    seed: int = setting(0, "Decides the ships.", 0, 2**30)
+    seed: int = setting(0, "The seed of the simulation.", 0, 2**30)
     dark: int = setting(0, "How many of the 81 ships send no AIS.", 0, 81)

@@ -17,21 +17,33 @@ MAX_RUNS = 10_000
 
 @dataclass(frozen=True, kw_only=True)
 class StudyOptions(Settings):
-    repeats: int = setting(5, "Splits to draw, with seeds from --seed up. With --folds, rounds of them.", 1)
+    TITLE = "The study"
+
+    repeats: int = setting(
+        5,
+        "How many splits to draw, with seeds from --seed up. With --folds, each repeat has all the folds.",
+        1,
+    )
     compare: tuple[str, ...] = setting((), "The pairs of variants to test, as A:B,A:C. Empty: every pair.")
-    only: tuple[str, ...] = setting((), "Train only these variants now. The tables keep others' runs.")
+    only: tuple[str, ...] = setting(
+        (), "Train only these variants now. The tables still show the others' finished runs."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
 class VariantOptions(Settings):
-    paper_accuracy: float | None = setting(None, "A published accuracy, in percent, to show beside.", 0, 100)
+    TITLE = "The study"
+
+    paper_accuracy: float | None = setting(
+        None, "A published accuracy, in percent, to show in the table.", 0, 100
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
 class Execution(DeviceOptions):
     """How a study's runs are carried out. None of this is part of their recipes."""
 
-    workers: int = setting(1, "Runs to train at once on this machine.", 1, 1024)
+    workers: int = setting(1, "How many runs to train at once on this machine.", 1, 1024)
     scheduler: str = setting("", "A Dask scheduler's address. Its workers must see --study_dir.")
     export: bool = setting(True, "Give each run a saved_model/, finished runs included.")
     prepare_only: bool = setting(False, "Stop once prepared.npz is written, to train on another machine.")
@@ -68,12 +80,12 @@ class Study:
         self._check_names()
         first = self.variants[0]
         shared = SplitOptions.pick(first.recipe.to_dict()).to_dict()
-        del shared["validation_fraction"]  # it moves no test chip
+        del shared["validation_fraction"]  # it does not change the test chips
         for variant in self.variants:
-            if odd := [f"--{name}" for name in shared if getattr(variant.recipe, name) != shared[name]]:
+            if differing := [f"--{name}" for name in shared if getattr(variant.recipe, name) != shared[name]]:
                 raise InputError(
-                    f"variants {first.name} and {variant.name} differ in {name_some(odd)}, but need the same "
-                    "splits; give that once for all, after the study's --flagfile"
+                    f"variants {first.name} and {variant.name} differ in {name_some(differing)}, but need "
+                    "the same splits; give that once for all, after the study's --flagfile"
                 )
         if first.recipe.split_from:
             raise InputError("a study draws its own splits; leave out --split_from")
@@ -99,9 +111,10 @@ class Study:
     @property
     def pairs(self) -> list[tuple[str, str]]:
         """Differences are the first minus the second."""
-        stated = [
-            (pair.partition(":")[0].strip(), pair.partition(":")[2].strip()) for pair in self.options.compare
-        ]
+        stated = []
+        for pair in self.options.compare:
+            first, _, second = pair.partition(":")
+            stated.append((first.strip(), second.strip()))
         every = [(later, earlier) for earlier, later in itertools.combinations(self.names, 2)]
         return list(dict.fromkeys(stated)) or every
 

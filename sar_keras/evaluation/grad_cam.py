@@ -1,35 +1,33 @@
 """Grad-CAM (Selvaraju et al. 2017): where in a chip the evidence for a class lies."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import cv2
 import keras
 import numpy as np
 
-from sar_keras.models import networks_of
+from sar_keras.models.graph import base_of, head_of
+from sar_keras.utils.batching import batch_slices
 
 BATCH_SIZE = 8
 
 
-def grad_cam(classifier: keras.Model, images: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """For each prepared image, a map from -1 (against) to 1 (for), from all the networks that vote.
+def grad_cam(networks: Sequence[keras.Model], images: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """For each prepared image, a map from -1 (against) to 1 (for), summed over the networks.
 
     A cell of a feature map counts by how far it is from what empty sea gives. A cell sees far beyond itself,
     so its evidence is then shared among the pixels by how much they differ from the sea.
     """
     seas = np.broadcast_to(np.median(images, axis=(1, 2), keepdims=True), images.shape)
     evidence = np.zeros(images.shape[:3], np.float32)
-    for network in networks_of(classifier):
+    for network in networks:
         # With Circle alone the head stops its gradient, which only training needs.
-        head = keras.models.clone_model(network.get_layer("head"), clone_function=_attached)
-        head.set_weights(network.get_layer("head").get_weights())
-        for start in range(0, len(images), BATCH_SIZE):
-            batch = np.s_[start : start + BATCH_SIZE]
-            evidence[batch] += _class_maps(
-                network.get_layer("base"), head, images[batch], seas[batch], targets[batch]
-            )
+        head = keras.models.clone_model(head_of(network), clone_function=_attached)
+        head.set_weights(head_of(network).get_weights())
+        for batch in batch_slices(len(images), BATCH_SIZE):
+            evidence[batch] += _class_maps(base_of(network), head, images[batch], seas[batch], targets[batch])
     contrasts = [cv2.GaussianBlur(one, (0, 0), 1) for one in np.abs(images - seas).max(axis=-1)]
     evidence *= contrasts
     # The sign is kept: a whole ship can count against the class that is most like empty sea.
@@ -40,14 +38,17 @@ def _class_maps(
     base: keras.Model, head: keras.Model, images: np.ndarray, seas: np.ndarray, targets: np.ndarray
 ) -> np.ndarray:
     """Summed over the stages that the head pools."""
-    features, empty = (
-        keras.tree.map_structure(np.asarray, base(one, training=False)) for one in (images, seas)
-    )
+    features = keras.tree.map_structure(np.asarray, base(images, training=False))
+    sea_features = keras.tree.map_structure(np.asarray, base(seas, training=False))
     gradients = _gradient(functools.partial(_margin, head, targets), features)
     maps = np.zeros(images.shape[:3], np.float32)
-    for now, without, gradient in zip(*map(keras.tree.flatten, (features, empty, gradients)), strict=True):
-        cells = ((now - without) * np.asarray(gradient)).sum(axis=-1) * now[0, ..., 0].size
-        maps += [cv2.resize(one, images.shape[2:0:-1]) for one in cells]
+    _, height, width, _ = images.shape
+    stages = zip(*map(keras.tree.flatten, (features, sea_features, gradients)), strict=True)
+    for stage, sea_stage, gradient in stages:
+        _, rows, columns, _ = stage.shape
+        # Pooling divides the gradient by the number of cells, which would otherwise mute the fine stages.
+        cells = ((stage - sea_stage) * np.asarray(gradient)).sum(axis=-1) * (rows * columns)
+        maps += [cv2.resize(chip_cells, (width, height)) for chip_cells in cells]
     return maps
 
 

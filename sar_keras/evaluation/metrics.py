@@ -15,31 +15,34 @@ SPLIT_KINDS = {
 }
 
 
-def confusion_matrix(targets: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
-    """Rows are the true classes."""
-    return np.bincount(targets * classes + predicted, minlength=classes**2).reshape(classes, classes)
-
-
-def score(confusion: np.ndarray, classes: list[str], largest_class: str) -> dict[str, Any]:
+def score(
+    targets: np.ndarray, predicted: np.ndarray, classes: list[str], largest_class: str
+) -> dict[str, Any]:
     """The content of metrics.json. Means over classes leave out those with no chips to score."""
-    right, chips, called = np.diag(confusion), confusion.sum(axis=1), confusion.sum(axis=0)
-    recall, precision = right / np.maximum(chips, 1), right / np.maximum(called, 1)
-    f1 = 2 * right / np.maximum(chips + called, 1)
-    interval = scipy.stats.binomtest(int(right.sum()), int(chips.sum())).proportion_ci(method="wilson")
+    from sklearn import metrics  # here, since it is slow to import and `predict` does not need it
+
+    labels = np.arange(len(classes))
+    confusion = metrics.confusion_matrix(targets, predicted, labels=labels)
+    precision, recall, f1, support = metrics.precision_recall_fscore_support(
+        targets, predicted, labels=labels, zero_division=0
+    )
+    is_scored, is_predicted = support > 0, confusion.sum(axis=0) > 0
+    correct = int(np.trace(confusion))
+    interval = scipy.stats.binomtest(correct, len(targets)).proportion_ci(method="wilson")
     return {
-        "accuracy": float(right.sum() / chips.sum()),
-        "balanced_accuracy": float(recall[chips > 0].mean()),
-        "macro_f1": float(f1[chips > 0].mean()),
+        "accuracy": correct / len(targets),
+        "balanced_accuracy": float(recall[is_scored].mean()),
+        "macro_f1": float(f1[is_scored].mean()),
         "accuracy_interval": [float(interval.low), float(interval.high)],
         "baseline_class": largest_class,
-        "baseline_accuracy": float(chips[classes.index(largest_class)] / chips.sum()),
-        "chips": int(chips.sum()),
+        "baseline_accuracy": float(support[classes.index(largest_class)] / len(targets)),
+        "chips": len(targets),
         "per_class": {
             name: {
-                "chips": int(chips[index]),
-                "precision": float(precision[index]) if called[index] else None,
-                "recall": float(recall[index]) if chips[index] else None,
-                "f1": float(f1[index]) if chips[index] else None,
+                "chips": int(support[index]),
+                "precision": float(precision[index]) if is_predicted[index] else None,
+                "recall": float(recall[index]) if is_scored[index] else None,
+                "f1": float(f1[index]) if is_scored[index] else None,
             }
             for index, name in enumerate(classes)
         },
@@ -48,8 +51,14 @@ def score(confusion: np.ndarray, classes: list[str], largest_class: str) -> dict
     }
 
 
+def labels_behind(confusion: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Targets and predictions that have this confusion matrix, whose rows are the true classes."""
+    targets, predicted = np.indices(confusion.shape).reshape(2, -1)
+    return np.repeat(targets, confusion.ravel()), np.repeat(predicted, confusion.ravel())
+
+
 def no_score(classes: list[str]) -> dict[str, Any]:
-    """For a run without test chips: a score on its training chips would be no score."""
+    """For a run without test chips: a score on its training chips would mislead."""
     return {"accuracy": None, "balanced_accuracy": None, "macro_f1": None, "chips": 0, "classes": classes}
 
 
@@ -77,16 +86,16 @@ def summarise(metrics: dict[str, Any]) -> str:
     low, high = metrics["accuracy_interval"]
     line = (
         f"Accuracy {metrics['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%}) on {metrics['chips']} "
-        f"{'SIMULATED ' if metrics.get('simulated') else ''}chips; always answering "
+        f"{'SIMULATED ' if metrics.get('simulated') else ''}chips; always predicting "
         f"{metrics['baseline_class']} gives {metrics['baseline_accuracy']:.1%}. "
         f"Balanced accuracy {metrics['balanced_accuracy']:.1%}, macro-F1 {metrics['macro_f1']:.1%}."
     )
     line = "\n".join([line, *describe_split(metrics)])
     if metrics.get("comparison"):
         line += f"\n{describe_comparison(metrics['comparison'])}"
-    if "calibration_error" not in metrics:  # a run of format 1 or 2
+    if "calibration_error" not in metrics:
         return line
     return (
-        f"{line}\nThe surest {metrics['surest_share']:.0%} of answers are {metrics['surest_accuracy']:.1%} "
-        f"right. Calibration error {metrics['calibration_error']:.3f}."
+        f"{line}\nThe most confident {metrics['surest_share']:.0%} of predictions are "
+        f"{metrics['surest_accuracy']:.1%} right. Calibration error {metrics['calibration_error']:.3f}."
     )

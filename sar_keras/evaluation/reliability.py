@@ -11,7 +11,7 @@ SUREST_SHARE = 0.4
 
 @dataclass(frozen=True)
 class Reliability:
-    """An entry for each tenth of the confidence scale that holds any answer."""
+    """An entry for each tenth of the confidence scale that holds any prediction."""
 
     confidence: np.ndarray
     accuracy: np.ndarray
@@ -24,20 +24,22 @@ class Reliability:
 
 
 def reliability(targets: np.ndarray, probabilities: np.ndarray) -> Reliability:
-    confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == targets
+    confidence = probabilities.max(axis=1)
+    is_right = probabilities.argmax(axis=1) == targets
     _, bins, chips = np.unique(
         np.minimum((confidence * BINS).astype(int), BINS - 1), return_inverse=True, return_counts=True
     )
-    return Reliability(np.bincount(bins, confidence) / chips, np.bincount(bins, right) / chips, chips)
+    return Reliability(np.bincount(bins, confidence) / chips, np.bincount(bins, is_right) / chips, chips)
 
 
 def accuracy_by_coverage(targets: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The confidences from the highest down, and the accuracy of the answers that are at least so sure."""
-    doubt, right = -probabilities.max(axis=1), probabilities.argmax(axis=1) == targets
-    order = np.argsort(doubt)
-    # No threshold can part equal confidences, so they count together.
-    covered = np.searchsorted(doubt[order], doubt[order], side="right")
-    return -doubt[order], np.cumsum(right[order])[covered - 1] / covered
+    """The confidences from the highest down, and the accuracy of the predictions at or above each."""
+    negated = -probabilities.max(axis=1)
+    order = np.argsort(negated)
+    is_right = probabilities.argmax(axis=1) == targets
+    # No threshold can separate equal confidences, so they count together.
+    covered = np.searchsorted(negated[order], negated[order], side="right")
+    return -negated[order], np.cumsum(is_right[order])[covered - 1] / covered
 
 
 def confidence_scores(targets: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:

@@ -8,7 +8,7 @@ import scipy
 
 
 def contingency(first_right: np.ndarray, second_right: np.ndarray) -> np.ndarray:
-    """Chips that both get right, only the first; only the second, neither."""
+    """Counts of chips: [[both right, only the first], [only the second, neither]]."""
     return np.bincount(2 * ~first_right + ~second_right, minlength=4).reshape(2, 2)
 
 
@@ -21,16 +21,16 @@ def mcnemar(table: np.ndarray) -> float:
 def corrected_t(differences: Sequence[float], test_to_train: float) -> tuple[float, float] | None:
     """Nadeau and Bengio's resampled t test: its two-sided p, and the half-width of a 95% interval.
 
-    Splits of one dataset share chips, so their mean is less sure than its plain standard error says.
+    Splits of one dataset share chips, so their mean is less certain than its plain standard error says.
     None where there is no spread to go by.
     """
     count = len(differences)
-    if count < 2 or (deviation := float(np.std(differences, ddof=1))) < 1e-12:
+    if count < 2 or (std := float(np.std(differences, ddof=1))) < 1e-12:
         return None
-    error, distribution = deviation * math.sqrt(1 / count + test_to_train), scipy.stats.t(count - 1)
-    return float(2 * distribution.sf(abs(np.mean(differences)) / error)), float(
-        distribution.isf(0.025) * error
-    )
+    standard_error = std * math.sqrt(1 / count + test_to_train)
+    distribution = scipy.stats.t(count - 1)
+    p_value = 2 * distribution.sf(abs(np.mean(differences)) / standard_error)
+    return float(p_value), float(distribution.isf(0.025) * standard_error)
 
 
 def mean_interval(
@@ -38,9 +38,10 @@ def mean_interval(
 ) -> tuple[float, float]:
     """The corrected 95% interval, but no narrower than Wilson's on all the distinct chips tested.
 
-    A few runs can agree by chance; that does not make their chips more.
+    A few runs can agree by chance, and the interval still cannot be tighter than their chips allow.
     """
-    mean, (_, half_width) = float(np.mean(accuracies)), corrected_t(accuracies, test_to_train) or (1, 0)
+    mean = float(np.mean(accuracies))
+    _, half_width = corrected_t(accuracies, test_to_train) or (1, 0)
     wilson = scipy.stats.binomtest(round(mean * tested_chips), tested_chips).proportion_ci(method="wilson")
     return max(0, min(mean - half_width, wilson.low)), min(1, max(mean + half_width, wilson.high))
 

@@ -20,9 +20,11 @@ class ConversionError(InputError):
 
 
 def to_onnx(function: Any, classes: list[str], simplify: bool = True) -> bytes:
-    """ONNX Runtime needs no `simplify`, which takes seconds. Its quantizer and other runtimes do."""
+    """`simplify` takes seconds. ONNX Runtime does not need it, but its quantizer and other runtimes do."""
     traced = function.get_concrete_function()
-    inputs, outputs = [traced.inputs[0].name], [one.name for one in traced.outputs]
+    # The other inputs are the variables that it captured.
+    inputs = [tensor.name for tensor in traced.inputs[: len(function.input_signature)]]
+    outputs = [tensor.name for tensor in traced.outputs]
     names = convert.tensor_names_from_structed(traced, inputs, outputs)
     try:
         with without_library_logs(), tf.device("/cpu:0"):
@@ -32,10 +34,10 @@ def to_onnx(function: Any, classes: list[str], simplify: bool = True) -> bytes:
                 graph = tfonnx.process_tf_graph(
                     source, opset=OPSET, input_names=inputs, output_names=outputs, tensors_to_rename=names
                 )
-            # To go on after an error, the optimizer would copy the graph before each of its passes.
-            model = (optimizer.optimize_graph(graph, catch_errors=False) if simplify else graph).make_model(
-                ""
-            )
+            if simplify:
+                # In order to catch errors, the optimizer would copy the graph before each of its passes.
+                graph = optimizer.optimize_graph(graph, catch_errors=False)
+            model = graph.make_model("")
     except Exception as error:  # tf2onnx raises whatever its handler for the op does
         raise ConversionError(
             f"the model has no ONNX form ({first_line(error)}); use another --format"

@@ -23,7 +23,8 @@ def box_blur(images: tf.Tensor, size: int) -> tf.Tensor:
 
 def sample_bilinear(images: tf.Tensor, rows: tf.Tensor, columns: tf.Tensor) -> tf.Tensor:
     """For square images, with zeros outside. `rows` and `columns` are (batch, points)."""
-    side, bands = images.shape[1] + 3, images.shape[-1]
+    side = images.shape[1] + 3  # with the padding
+    bands = images.shape[-1]
     pixels = tf.reshape(tf.pad(images, [[0, 0], [1, 2], [1, 2], [0, 0]]), [-1, bands])
     rows, columns = (tf.clip_by_value(axis + 1, 0, side - 2) for axis in (rows, columns))
     top, left = tf.floor(rows), tf.floor(columns)

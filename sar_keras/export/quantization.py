@@ -10,24 +10,25 @@ import onnxruntime
 from onnxruntime import quantization
 
 from sar_keras.utils.backend import without_library_logs
+from sar_keras.utils.batching import NamedArrays
 
 
 class _Inputs(quantization.CalibrationDataReader):
-    def __init__(self, name: str, batches: Iterable[np.ndarray]) -> None:
-        self.feeds = ({name: batch} for batch in batches)
+    def __init__(self, batches: Iterable[NamedArrays]) -> None:
+        self.feeds = map(dict, batches)
 
     def get_next(self) -> dict[str, np.ndarray] | None:
         return next(self.feeds, None)
 
 
-def quantize(model: bytes, batches: Iterable[np.ndarray]) -> bytes:
-    """`batches` set the range of each convolution's input and output."""
+def quantize(model: bytes, batches: Iterable[NamedArrays]) -> bytes:
+    """`batches` of the model's inputs set the range of each convolution's input and output."""
     graph = onnx.load_from_string(model)
     with tempfile.TemporaryDirectory() as scratch, without_library_logs():
         quantization.quantize_static(
             graph,
             path := Path(scratch, "model.onnx"),
-            _Inputs(graph.graph.input[0].name, batches),
+            _Inputs(batches),
             op_types_to_quantize=["Conv"],
             per_channel=True,
             # Seven-bit weights, since a processor without VNNI overflows on eight.
@@ -39,10 +40,12 @@ def quantize(model: bytes, batches: Iterable[np.ndarray]) -> bytes:
     return quantized.SerializeToString()
 
 
-def changed_labels(before: bytes, after: bytes, batches: Iterable[np.ndarray]) -> np.ndarray:
+def changed_labels(before: bytes, after: bytes, batches: Iterable[NamedArrays]) -> np.ndarray:
     """For each chip, whether the two files give it different labels."""
-    sessions = [onnxruntime.InferenceSession(model) for model in (before, after)]
-    name = sessions[0].get_inputs()[0].name
-    return np.concatenate(
-        [np.not_equal(*(one.run(["label"], {name: batch})[0] for one in sessions)) for batch in batches]
-    )
+    original, quantized = onnxruntime.InferenceSession(before), onnxruntime.InferenceSession(after)
+    changed = []
+    for batch in batches:
+        (labels,) = original.run(["label"], batch)
+        (new_labels,) = quantized.run(["label"], batch)
+        changed.append(labels != new_labels)
+    return np.concatenate(changed)

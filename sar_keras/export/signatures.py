@@ -1,65 +1,85 @@
 """The functions that every exported form holds: from prepared chips, and from raw ones."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-from sar_keras.export.grain_ops import grain_unfamiliarity
+from sar_keras.export.formats import unsupported_suppression
 from sar_keras.export.preparation_ops import are_amplitudes, prepare_chips
+from sar_keras.export.speckle_ops import speckle_unfamiliarity
 from sar_keras.preparation import PreparationSpec
-from sar_keras.preparation.grain import GrainModel
+from sar_keras.preparation.speckle_model import SpeckleModel
+from sar_keras.utils.views import as_model_input
 
 # Not infinity, which JSON cannot carry.
 UNUSABLE_UNFAMILIARITY = 1000.0
+Tensors = dict[str, tf.Tensor]
 
 
-def trace_network(classifier: keras.Model) -> Any:
-    """One trace serves every signature, so that the constant kernels are stored once."""
-    images = tf.TensorSpec(classifier.input_shape, name="images")
-    return tf.function(classifier, [images], autograph=False)
+def trace_classifier(classifier: keras.Model, spec: PreparationSpec) -> Any:
+    """A function with an argument for each view. All signatures share it, so its kernels are stored once."""
+
+    def classify(*images: tf.Tensor) -> Tensors:
+        return classifier(as_model_input(dict(zip(spec.views, images, strict=True))))
+
+    return tf.function(classify, _view_signature(spec), autograph=False)
 
 
 def build_signatures(
-    network: Any, classes: list[str], spec: PreparationSpec, grain: GrainModel | None, raw: bool
+    traced: Any,
+    classes: list[str],
+    spec: PreparationSpec,
+    speckle_model: SpeckleModel | None,
+    file_format: str,
 ) -> dict[str, Any]:
-    """`prepared`, and with `raw` also `serving_default`. `network` is from `trace_network`."""
-    # An unusable chip gets no answer, rather than a confident one or an error for its whole batch.
-    no_answer = {"label": len(classes), "probabilities": 1 / len(classes), "embedding": 0.0}
-    no_answer["unfamiliarity"] = UNUSABLE_UNFAMILIARITY
+    """`prepared`, and `serving_default` if the format can take raw chips."""
+    # An unusable chip gets these, rather than a confident prediction or an error for its whole batch.
+    no_prediction = {
+        "label": len(classes),
+        "probabilities": 1 / len(classes),
+        "embedding": 0.0,
+        "unfamiliarity": UNUSABLE_UNFAMILIARITY,
+    }
 
-    def score(images: tf.Tensor, grains: tf.Tensor | None = None) -> dict[str, tf.Tensor]:
-        outputs = network(images)
+    def predict(*images: tf.Tensor) -> Tensors:
+        outputs = traced(*images)
         outputs.pop("features", None)
-        if grain and grains is not None:
-            outputs["unfamiliarity"] = tf.maximum(
-                outputs["unfamiliarity"], grain_unfamiliarity(grains, grain)
-            )
         return outputs | {"label": tf.argmax(outputs["probabilities"], axis=1)}
 
-    def answer(scores: dict[str, tf.Tensor], count: tf.Tensor) -> dict[str, tf.Tensor]:
-        outputs = {name: values[:count] for name, values in scores.items()}
-        if "unfamiliarity" in outputs:  # as it is not in a model of format 1 or 2
+    def finish(predictions: Mapping[str, tf.Tensor], count: tf.Tensor) -> Tensors:
+        outputs = {name: values[:count] for name, values in predictions.items()}
+        if "unfamiliarity" in outputs:
             outputs["unfamiliar"] = outputs["unfamiliarity"] > 1
         return outputs | {"label": tf.gather(tf.constant([*classes, ""]), outputs["label"])}
 
-    @tf.function(input_signature=[tf.TensorSpec([None, *spec.shape], name="images")], autograph=False)
-    def prepared(images: tf.Tensor) -> dict[str, tf.Tensor]:
-        return answer(score(_not_empty(images)), tf.shape(images)[0])
+    def prepared(*images: tf.Tensor) -> Tensors:
+        return finish(predict(*map(_not_empty, images)), count=tf.shape(images[0])[0])
 
-    @tf.function(
-        input_signature=[tf.TensorSpec([None, None, None, spec.bands], name="chips")], autograph=False
-    )
-    def serving_default(chips: tf.Tensor) -> dict[str, tf.Tensor]:
-        count, chips = tf.shape(chips)[0], _not_empty(chips)
-        usable = are_amplitudes(chips)
-        scores = {
-            name: tf.where(usable if values.shape.rank == 1 else usable[:, None], values, no_answer[name])
-            for name, values in score(*prepare_chips(chips, spec)).items()
-        }
-        return answer(scores, count)
+    def serving_default(chips: tf.Tensor) -> Tensors:
+        count = tf.shape(chips)[0]
+        chips = _not_empty(chips)
+        views, speckle = prepare_chips(chips, spec)
+        outputs = predict(*views.values())
+        if speckle_model:
+            by_speckle = speckle_unfamiliarity(speckle, speckle_model)
+            outputs["unfamiliarity"] = tf.maximum(outputs["unfamiliarity"], by_speckle)
+        is_usable = are_amplitudes(chips)
+        for name, values in outputs.items():
+            mask = is_usable if values.shape.rank == 1 else is_usable[:, None]
+            outputs[name] = tf.where(mask, values, no_prediction[name])
+        return finish(outputs, count)
 
-    return {"prepared": prepared} | ({"serving_default": serving_default} if raw else {})
+    signatures = {"prepared": tf.function(prepared, _view_signature(spec), autograph=False)}
+    if not unsupported_suppression(spec, file_format):
+        raw_chips = tf.TensorSpec([None, None, None, spec.bands], name="chips")
+        signatures["serving_default"] = tf.function(serving_default, [raw_chips], autograph=False)
+    return signatures
+
+
+def _view_signature(spec: PreparationSpec) -> list[tf.TensorSpec]:
+    return [tf.TensorSpec([None, *view.shape], name=name) for name, view in spec.views.items()]
 
 
 def _not_empty(batch: tf.Tensor) -> tf.Tensor:

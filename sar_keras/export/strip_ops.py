@@ -11,7 +11,8 @@ def cut_strips(squares: tf.Tensor, axes: tuple[tf.Tensor, ...], length: int, wid
     """From (batch, side, side, bands) to (batch, length, width, bands). `axes` is from `find_axes`."""
     row, column, angle = axes
     offsets = np.indices((length, width)).reshape(2, -1) - np.array([[length - 1], [width - 1]]) / 2
-    (along, across), cos, sin = offsets.astype(np.float32), tf.cos(angle), tf.sin(angle)
+    along, across = offsets.astype(np.float32)
+    cos, sin = tf.cos(angle), tf.sin(angle)
     strips = sample_bilinear(squares, row + cos * along - sin * across, column + sin * along + cos * across)
     return tf.reshape(strips, [-1, length, width, squares.shape[-1]])
 
@@ -41,12 +42,13 @@ def find_axes(squares: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         sums = tf.transpose(powers) @ (tf.reshape(weights, [-1, side, side]) @ powers)
         # The mean of row^i column^j is at [i, j].
         means = sums[..., None] / sums[:, :1, :1, None]
-        row, column, product = means[:, 1, 0], means[:, 0, 1], means[:, 1, 1]
-        row_square, column_square = means[:, 2, 0], means[:, 0, 2]
-        down, across, both = row_square - row**2, column_square - column**2, product - row * column
-        angle = tf.atan2(2 * both, down - across) / 2
+        row, column = means[:, 1, 0], means[:, 0, 1]
+        row_variance = means[:, 2, 0] - row**2
+        column_variance = means[:, 0, 2] - column**2
+        covariance = means[:, 1, 1] - row * column
+        angle = tf.atan2(2 * covariance, row_variance - column_variance) / 2
         cos, sin = tf.cos(angle), tf.sin(angle)
-        spread = tf.nn.relu(across * cos**2 - 2 * both * cos * sin + down * sin**2)
+        spread = tf.nn.relu(column_variance * cos**2 - 2 * covariance * cos * sin + row_variance * sin**2)
         line = tf.concat([row * sin - column * cos, -sin, cos], axis=1) / tf.sqrt(8 * (spread + 0.25))
         weights = bright * tf.exp(-tf.square(line @ linear_terms))
     return row + (side - 1) / 2, column + (side - 1) / 2, angle

@@ -1,6 +1,6 @@
 """Each `--loss` as a weighted sum of named terms."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any
@@ -28,7 +28,7 @@ def _on_output(name: str, weight: float, loss: keras.losses.Loss, output: str) -
     return Term(name, weight, lambda labels, outputs: ops.mean(loss.call(labels, outputs[output])))
 
 
-def build_terms(loss: str, **options: Any) -> list[Term]:
+def build_terms(loss: str, options: Mapping[str, Any]) -> list[Term]:
     """`loss` is a key of `LOSSES`, and `options` are those that its entry lists."""
     return resolve_name(LOSSES[loss].terms)(**options)
 
@@ -50,7 +50,7 @@ def softtriple(weight: float = 1.0) -> list[Term]:
 
 
 def circle(circle_margin: float, circle_scale: float) -> list[Term]:
-    """Circle names no class, so proxies still learn; the head keeps their gradient from the network."""
+    """Circle alone gives no classifier, so proxies are learnt too. Their gradient stops at the head."""
     return [_on_output("circle", 1.0, CircleLoss(circle_margin, circle_scale), "embedding"), *softtriple()]
 
 

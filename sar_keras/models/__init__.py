@@ -1,6 +1,6 @@
 """Networks, built from plain arguments. Importing this lets Keras load a run's model.keras."""
 
-from sar_keras.models.classifier import flips_of, join_networks, networks_of
+from sar_keras.models.classifier import flips_of, join_networks
 from sar_keras.models.heads import build_head
 from sar_keras.models.layers.enrolment_gate import EnrolmentGate
 from sar_keras.models.layers.flips import MeanOverFlips, StackFlips, StandardFlip
@@ -28,5 +28,4 @@ __all__ = [
     "count_multiply_adds",
     "flips_of",
     "join_networks",
-    "networks_of",
 ]

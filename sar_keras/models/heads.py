@@ -28,22 +28,22 @@ def build_head(
         dense_units: the width of the dense head.
         dropout: its dropout.
         embedding_size: above 0, the features are projected to a unit embedding of this length.
-        proxies: above 0, logits come from so many proxies a class instead of a dense layer.
+        proxies: above 0, logits come from this many proxies per class instead of a dense layer.
         detached: stops the proxies' gradient short of the embedding.
 
     Example:
         head = build_head(base.output_shape, 5, "pooled", embedding_size=64, proxies=10)
     """
-    is_list = isinstance(feature_shape, list)
-    maps = [keras.Input(batch_shape=shape) for shape in (feature_shape if is_list else [feature_shape])]
-    features = maps if is_list else maps[0]
+    has_stages = isinstance(feature_shape, list)
+    maps = [keras.Input(batch_shape=shape) for shape in (feature_shape if has_stages else [feature_shape])]
+    features = maps if has_stages else maps[0]
     if pooling == "dense":
         embedding = layers.Dense(dense_units, activation="relu")(layers.Flatten()(features))
         last = layers.Dropout(dropout)(embedding)
     elif pooling == "ship":
         standardise = layers.BatchNormalization(momentum=0.9, epsilon=1e-5, center=False, scale=False)
-        pooled = [ShipPooling()(one) for one in maps]
-        embedding = last = standardise(layers.Concatenate()(pooled) if is_list else pooled[0])
+        pooled = [ShipPooling()(stage) for stage in maps]
+        embedding = last = standardise(layers.Concatenate()(pooled) if has_stages else pooled[0])
     else:
         embedding = last = layers.GlobalAveragePooling2D()(features)
     if embedding_size:

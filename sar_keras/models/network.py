@@ -9,6 +9,7 @@ from sar_keras.config.catalogue import InputScaling
 from sar_keras.models.graph import layers_within
 from sar_keras.models.layers.resize import Resize
 from sar_keras.models.layers.ship_pooling import AppendEnergy
+from sar_keras.models.stages import with_stage_outputs
 
 
 def build_base(
@@ -25,7 +26,7 @@ def build_base(
         scaling: the input that its weights expect.
         shape: the prepared chips' rows, columns and bands. They are resized to the backbone's input.
         with_energy: appends the channel that ship pooling weights by.
-        stages: above 1, the result is a list of the last maps at so many resolutions.
+        stages: above 1, the result is a list of the feature maps of that many last stages.
 
     Example:
         base = build_base(build_backbone("resnet18", (128, 48)), TORCH, (128, 48, 1), with_energy=True)
@@ -35,29 +36,14 @@ def build_base(
         resized = Resize(*backbone.input_shape[1:3])(images)
     colour = layers.Concatenate()([resized] * math.ceil(3 / shape[2]))
     scaled = layers.Rescaling(
-        [1 / deviation for deviation in scaling.deviation],
-        [-mean / deviation for mean, deviation in zip(scaling.mean, scaling.deviation, strict=True)],
+        [1 / std for std in scaling.std],
+        [-mean / std for mean, std in zip(scaling.mean, scaling.std, strict=True)],
         name="input_scaling",
     )(colour if colour.shape[-1] == 3 else colour[..., :3])
-    features = (backbone if stages == 1 else _with_stages(backbone, stages))(scaled)
+    features = with_stage_outputs(backbone, stages)(scaled)
     if with_energy:
-        features = keras.tree.map_structure(lambda one: AppendEnergy()([one, resized]), features)
+        features = keras.tree.map_structure(lambda stage: AppendEnergy()([stage, resized]), features)
     return keras.Model(images, features, name="base")
-
-
-def _with_stages(backbone: keras.Model, stages: int) -> keras.Model:
-    """A stage ends with the last map at each stride."""
-    rows, last = backbone.input_shape[1], backbone.output_shape[1]
-    by_stride = {
-        round(math.log2(rows / layer.output.shape[1])): layer.output
-        for layer in backbone.layers
-        if len(layer.output.shape) == 4
-        and layer.output.shape[1] >= last
-        and not isinstance(layer, layers.ZeroPadding2D)
-    }
-    return keras.Model(
-        backbone.input, [by_stride[stride] for stride in sorted(by_stride)[-stages:]], name=backbone.name
-    )
 
 
 def build_network(base: keras.Model, head: keras.Model, name: str = "network") -> keras.Model:
@@ -66,7 +52,7 @@ def build_network(base: keras.Model, head: keras.Model, name: str = "network") -
     Args:
         base: from `build_base`.
         head: from `build_head`.
-        name: begins with `network`, or with `probe` for one that training leaves frozen.
+        name: unique among the networks of a classifier.
 
     Example:
         network = build_network(base, build_head(base.output_shape, classes=5))

@@ -1,27 +1,22 @@
-"""Starts one classifier's networks from another's."""
+"""Starts one network from another."""
 
 import keras
 
 from sar_keras.config.catalogue import InputScaling
-from sar_keras.models.classifier import networks_of
-from sar_keras.models.graph import backbone_of
+from sar_keras.models.graph import backbone_of, base_of, find_layer, head_of
 
 
-def scaling_of(classifier: keras.Model) -> InputScaling:
-    layer = networks_of(classifier)[0].get_layer("base").get_layer("input_scaling")
+def scaling_of(network: keras.Model) -> InputScaling:
+    layer = find_layer(base_of(network), keras.layers.Rescaling)
+    assert layer, "every base scales its input"
     means = (-offset / scale for offset, scale in zip(layer.offset, layer.scale, strict=True))
     return InputScaling(tuple(means), tuple(1 / scale for scale in layer.scale))
 
 
-def copy_weights(source: keras.Model, target: keras.Model, with_heads: bool) -> None:
-    """Heads are copied where they fit. Raises ValueError if the backbones are of two kinds."""
-    for kind in ("network", "probe"):
-        givers = networks_of(source, kind) or networks_of(source)
-        for number, network in enumerate(networks_of(target, kind)):
-            giver = givers[number % len(givers)]
-            backbone_of(network.get_layer("base")).set_weights(
-                backbone_of(giver.get_layer("base")).get_weights()
-            )
-            ours, theirs = network.get_layer("head"), giver.get_layer("head").get_weights()
-            if with_heads and [one.shape for one in theirs] == [tuple(one.shape) for one in ours.weights]:
-                ours.set_weights(theirs)
+def copy_weights(source: keras.Model, target: keras.Model, with_head: bool) -> None:
+    """The head is copied only if it fits. Raises ValueError if the backbones differ."""
+    backbone_of(target).set_weights(backbone_of(source).get_weights())
+    head, weights = head_of(target), head_of(source).get_weights()
+    fits = [values.shape for values in weights] == [tuple(variable.shape) for variable in head.weights]
+    if with_head and fits:
+        head.set_weights(weights)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -10,20 +10,20 @@ import numpy as np
 from sar_keras.chips.reading import load_chip
 from sar_keras.chips.records import Spacing
 from sar_keras.chips.speckle import resolution_cell
-from sar_keras.chips.survey import SurveyedChip
 from sar_keras.config.options import ReadOptions
+from sar_keras.datasets.survey import SurveyedChip
 from sar_keras.preparation.prepare import cut_window, resize
 from sar_keras.sidelobe import suppress
 from sar_keras.utils.parallel import map_in_threads
 
 MAX_MEASURED = 200
-# A chip this many times the upper quartile is outsize, and must not shrink every ship.
-OUTSIZE = 2
+# A chip this many times the upper quartile of the sides is an outlier, and must not shrink every ship.
+OUTLIER_RATIO = 2
 WHOLE_CHIP_QUANTILE = 0.98
-# The longest "ships" are mostly smears, which are better cut.
+# The longest "ships" are mostly azimuth smears, which are better cut.
 WHOLE_SHIP_QUANTILE = 0.8
-MAX_GRAIN_SIDE = 128
-# Where the bright pixels spread this many times as wide as the hull that was fitted, it is only one piece.
+MAX_SPECKLE_SIDE = 128
+# If the bright pixels spread this many times as wide as the fitted hull, that hull is only part of the ship.
 SCATTERED = 2.0
 
 
@@ -33,16 +33,21 @@ class Measurements:
 
     bands: int
     spacing: Spacing | None
-    chip_side: float  # of all but the largest chips
-    smallest_side: float  # of all but the smallest
-    length: float  # these three are of four targets in five
+    chip_side: float  # the 98th percentile of the chips' longer sides, without outliers
+    smallest_side: float  # the 5th percentile of their shorter sides
+
+    # 80th percentiles over the training chips.
+    length: float
     width: float
-    span: float  # of the central square that holds the target
-    elongation: float  # the rest are medians
-    cell: float  # the resolution
+    span: float  # the side of the central square that holds the target
+
+    # Medians over the training chips.
+    elongation: float
+    cell: float  # the width of a resolution cell
     dynamic_range: float  # the target's bright pixels over the sea
-    black_share: float  # of the pixels, that are 0
-    # From format 5. The distinct values of `Chip.polarisations`, and of `Chip.scene_flags`.
+    black_share: float  # the share of pixels that are 0
+
+    # The distinct values of `Chip.polarisations`, and of `Chip.scene_flags`.
     polarisations: list[list[str]] = field(default_factory=list)
     scene_flags: list[dict[str, str]] = field(default_factory=list)
 
@@ -50,6 +55,13 @@ class Measurements:
     def from_json(cls, stored: dict[str, Any]) -> Self:
         fields: dict[str, Any] = stored | {"spacing": stored["spacing"] and tuple(stored["spacing"])}
         return cls(**fields)
+
+    def describe(self) -> str:
+        return (
+            f"80% of the targets fit in {self.length:.0f} x {self.width:.0f} pixels; elongation "
+            f"{self.elongation:.1f}; {self.dynamic_range:.0f} times as bright as the sea; resolution "
+            f"{self.cell:.1f} pixels"
+        )
 
 
 def measure_chips(chips: Sequence[SurveyedChip], options: ReadOptions) -> Measurements:
@@ -59,27 +71,32 @@ def measure_chips(chips: Sequence[SurveyedChip], options: ReadOptions) -> Measur
     def pixel_of(chip: SurveyedChip) -> np.ndarray:
         return np.array(chip.spacing or run_pixel) / run_pixel.max()
 
+    def measure(chip: SurveyedChip) -> dict[str, float]:
+        return _measure(load_chip(chip.record, options).amplitudes, pixel_of(chip))
+
     sides = np.array([pixel_of(chip) * chip.shape for chip in chips])
-    longer = sides.max(axis=1)
-    usual = longer[longer <= OUTSIZE * np.quantile(longer, 0.75, method="lower")]
+    longer_sides = sides.max(axis=1)
+    usual_sides = longer_sides[
+        longer_sides <= OUTLIER_RATIO * np.quantile(longer_sides, 0.75, method="lower")
+    ]
     sample = chips[:: math.ceil(len(chips) / MAX_MEASURED)]
-    each = np.array(
-        list(
-            map_in_threads(
-                lambda chip: _measure(load_chip(chip.record, options).amplitudes, pixel_of(chip)), sample
-            )
-        )
-    )
-    sizes = Measurements(
-        chips[0].bands,
-        spacing,
-        float(np.quantile(usual, WHOLE_CHIP_QUANTILE, method="higher")),
-        float(np.quantile(sides.min(axis=1), 0.05)),
-        *np.quantile(each[:, :3], WHOLE_SHIP_QUANTILE, axis=0).round(2).tolist(),
-        *np.median(each[:, 3:], axis=0).round(2).tolist(),
-    )
-    return replace(
-        sizes,
+    by_chip = list(map_in_threads(measure, sample))
+
+    def quantile(name: str, share: float) -> float:
+        return float(np.quantile([values[name] for values in by_chip], share).round(2))
+
+    return Measurements(
+        bands=chips[0].bands,
+        spacing=spacing,
+        chip_side=float(np.quantile(usual_sides, WHOLE_CHIP_QUANTILE, method="higher")),
+        smallest_side=float(np.quantile(sides.min(axis=1), 0.05)),
+        length=quantile("length", WHOLE_SHIP_QUANTILE),
+        width=quantile("width", WHOLE_SHIP_QUANTILE),
+        span=quantile("span", WHOLE_SHIP_QUANTILE),
+        elongation=quantile("elongation", 0.5),
+        cell=quantile("cell", 0.5),
+        dynamic_range=quantile("dynamic_range", 0.5),
+        black_share=quantile("black_share", 0.5),
         polarisations=_distinct(chip.polarisations for chip in chips),
         scene_flags=_distinct(chip.scene_flags for chip in chips if chip.scene_flags is not None),
     )
@@ -89,40 +106,43 @@ def _distinct(values: Iterable[Any]) -> list[Any]:
     return list({repr(value): value for value in values}.values())
 
 
-def _measure(amplitudes: np.ndarray, pixel: np.ndarray) -> list[float]:
-    """One chip's values, from `length` on."""
+def _measure(amplitudes: np.ndarray, pixel: np.ndarray) -> dict[str, float]:
+    """One chip's values. `pixel` is the size of its pixels in the run's."""
     hull = suppress(amplitudes).mask
     white = float(np.quantile(amplitudes[hull], 0.98)) or float(amplitudes.max())
-    sea = float(np.median(around)) if (around := amplitudes[~hull & (amplitudes > 0)]).size else 0.0
+    around = amplitudes[~hull & (amplitudes > 0)]
+    sea = float(np.median(around)) if around.size else 0.0
+
     points = (np.argwhere(hull) + 0.5 - np.array(hull.shape) / 2) * pixel
+    length, width = _length_and_width(points)
     bright = _bright_points(np.minimum(amplitudes, white), sea) * pixel
-    if len(bright) and _sides(bright)[1] > SCATTERED * _sides(points)[1]:
-        points = bright
-    length, width = _sides(points)
-    side = min(*amplitudes.shape, MAX_GRAIN_SIDE)
-    cell = resolution_cell(cut_window(amplitudes, (side, side))) * math.sqrt(pixel.prod())
-    span = 2 * float(np.abs(points).max())
-    return [
-        length,
-        width,
-        span,
-        length / width,
-        cell,
-        white / max(sea, white / 1000),
-        float(np.mean(amplitudes == 0)),
-    ]
+    if len(bright):
+        bright_length, bright_width = _length_and_width(bright)
+        if bright_width > SCATTERED * width:
+            points, length, width = bright, bright_length, bright_width
+
+    side = min(*amplitudes.shape, MAX_SPECKLE_SIDE)
+    return {
+        "length": length,
+        "width": width,
+        "span": 2 * float(np.abs(points).max()),
+        "elongation": length / width,
+        "cell": resolution_cell(cut_window(amplitudes, (side, side))) * math.sqrt(pixel.prod()),
+        "dynamic_range": white / max(sea, white / 1000),
+        "black_share": float(np.mean(amplitudes == 0)),
+    }
 
 
 def _bright_points(amplitudes: np.ndarray, sea: float) -> np.ndarray:
-    """Offsets from the centre of what is at least half as bright as the target, joined to it or not."""
+    """Offsets from the chip's centre of everything that is at least half as bright as the target."""
     step = max(2, min(amplitudes.shape) // 64)
     rows, columns = (side // step for side in amplitudes.shape)
     coarse = resize(amplitudes[..., None], (rows, columns))[..., 0]
     return (np.argwhere(coarse > (sea + coarse.max()) / 2) + 0.5 - np.array(coarse.shape) / 2) * step
 
 
-def _sides(points: np.ndarray) -> tuple[float, float]:
-    """Of the box with the points' second moments."""
+def _length_and_width(points: np.ndarray) -> tuple[float, float]:
+    """Those of the rectangle that has the same second moments as the points."""
     width, length = np.sqrt(12 * np.maximum(np.linalg.eigvalsh(np.cov(points.T, bias=True)), 0) + 1)
     return float(length), float(width)
 

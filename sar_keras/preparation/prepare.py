@@ -3,7 +3,9 @@
 `export/preparation_ops.py` is the same in TensorFlow.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,27 +15,40 @@ from sar_keras.chips.amplitudes import clean_bands
 from sar_keras.chips.raster import MAX_PIXELS
 from sar_keras.chips.reading import load_chip
 from sar_keras.chips.records import ChipRecord, Spacing
-from sar_keras.chips.speckle import measure_grain
+from sar_keras.chips.speckle import speckle_statistics
 from sar_keras.config.options import ReadOptions
 from sar_keras.errors import ChipError, InputError, naming_memory_errors
 from sar_keras.preparation.sea import flatten_sea
 from sar_keras.preparation.spec import PreparationSpec
 from sar_keras.preparation.strip import cut_strip, find_axis
 from sar_keras.sidelobe import suppress
+from sar_keras.utils.batching import take_rows
+from sar_keras.utils.views import MAIN_VIEW, as_model_input
 
 
-class Prepared(NamedTuple):
+@dataclass(frozen=True)
+class Prepared:
     """One chip, or many along a first axis."""
 
-    images: np.ndarray
-    grains: np.ndarray
+    views: dict[str, np.ndarray]
+    speckle: np.ndarray  # from `speckle_statistics`
 
-    def take(self, indices: ArrayLike) -> "Prepared":
-        return Prepared(self.images.take(indices, axis=0), self.grains.take(indices, axis=0))  # type: ignore[arg-type]
+    @classmethod
+    def stack(cls, chips: Sequence["Prepared"]) -> "Prepared":
+        views = {name: np.stack([chip.views[name] for chip in chips]) for name in chips[0].views}
+        return cls(views, np.stack([chip.speckle for chip in chips]))
+
+    @property
+    def images(self) -> np.ndarray:
+        """The main view."""
+        return self.views[MAIN_VIEW]
+
+    def take(self, rows: np.ndarray) -> "Prepared":
+        return Prepared(take_rows(self.views, rows), self.speckle[rows])
 
 
-def prepare_chip(amplitudes: ArrayLike, spec: PreparationSpec, spacing: Spacing | None = None) -> np.ndarray:
-    """The network's input: float32 in 0..1, of shape `spec.shape`.
+def prepare_chip(amplitudes: ArrayLike, spec: PreparationSpec, spacing: Spacing | None = None) -> Any:
+    """The model's input: float32 in 0..1, of shape `spec.shape`. For several views, a dict of such arrays.
 
     Args:
         amplitudes: a 2-D array, or (height, width, bands). NaN and fill values are no data.
@@ -43,7 +58,7 @@ def prepare_chip(amplitudes: ArrayLike, spec: PreparationSpec, spacing: Spacing 
     Example:
         image = prepare_chip(read_chip("ship.tif"), load_model("runs/mine").description.spec)
     """
-    return prepare_amplitudes(amplitudes, spec, spacing).images
+    return as_model_input(prepare_amplitudes(amplitudes, spec, spacing).views)
 
 
 def prepare_record(record: ChipRecord, options: ReadOptions, spec: PreparationSpec) -> Prepared:
@@ -59,26 +74,40 @@ def prepare_amplitudes(
     amplitudes: ArrayLike, spec: PreparationSpec, spacing: Spacing | None = None
 ) -> Prepared:
     chip = clean_bands(amplitudes, spec.bands)
-    if spec.version >= 3:
-        chip, spacing = at_run_spacing(chip, spec, spacing), None
-    window, grain = spec.window_at(spacing), measure_grain(cut_window(chip, (spec.grain_side,) * 2)[..., 0])
+    if spec.resamples_first:
+        chip = at_run_spacing(chip, spec, spacing)
+        spacing = None
+    views = {name: _prepare_view(chip, view, spacing) for name, view in spec.views.items()}
+    centre = cut_window(chip, (spec.speckle_side, spec.speckle_side))
+    return Prepared(views, speckle_statistics(centre[..., 0]))
+
+
+def _prepare_view(chip: np.ndarray, spec: PreparationSpec, spacing: Spacing | None) -> np.ndarray:
+    window_size = spec.window_at(spacing)
     if spec.suppression != "none":
-        chip = chip * suppress(chip[..., 0], spec.suppression, mend=spec.version >= 3).mask[..., None]
-    chip, sea = cut_window(chip, window), np.zeros(spec.bands, np.float32)
-    image = resize(chip, (spec.square_side,) * 2)
+        chip = chip * suppress(chip[..., 0], spec.suppression, spec.retries_streaks).mask[..., None]
+    window = cut_window(chip, window_size)
+    square = resize(window, (spec.square_side, spec.square_side))
     # The first band alone sets white, so the ratio between bands is kept.
-    white = spec.fixed_scale or max(
-        np.partition(image[..., 0].ravel(), -spec.white_rank)[-spec.white_rank],
-        spec.least_white * image[..., 0].max(),
-    )
-    image = np.minimum(image / (white or 1), 1)
+    square = np.minimum(square / _white_level(square[..., 0], spec), 1)
+    sea = np.zeros(spec.bands, np.float32)
     if spec.flat_sea:
-        image, sea = flatten_sea(image, resize(np.sign(chip[..., :1]), image.shape[:2]))
-    shown, sea = image**spec.exponent, sea**spec.exponent
+        data_share = resize(np.sign(window[..., :1]), square.shape[:2])
+        square, sea = flatten_sea(square, data_share)
+    image = square**spec.exponent
     if spec.strip_width:
-        # Beyond the square's edge lies sea.
-        shown = cut_strip(shown - sea, *find_axis(image[..., 0]), spec.image_size, spec.strip_width) + sea
-    return Prepared(np.clip(shown, 0, 1), grain)
+        centre, angle = find_axis(square[..., 0])
+        # The strip is 0 where it runs off the square. Taking the sea out and back in makes that sea.
+        sea = sea**spec.exponent
+        image = cut_strip(image - sea, centre, angle, spec.image_size, spec.strip_width) + sea
+    return np.clip(image, 0, 1)
+
+
+def _white_level(band: np.ndarray, spec: PreparationSpec) -> float:
+    if spec.fixed_scale:
+        return spec.fixed_scale
+    ranked = np.partition(band.ravel(), -spec.white_rank)[-spec.white_rank]
+    return max(ranked, spec.least_white * band.max()) or 1
 
 
 def at_run_spacing(chip: np.ndarray, spec: PreparationSpec, spacing: Spacing | None) -> np.ndarray:

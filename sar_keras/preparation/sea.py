@@ -8,10 +8,10 @@ TensorFlow. No step has a hard threshold, and stored runs depend on these number
 import cv2
 import numpy as np
 
-# A blurred pixel starts to count as more than sea at this many deviations, and counts in full at one more.
-MIN_DEVIATIONS = 2.5
+# A blurred pixel starts to count as more than sea at this z-score, and counts in full at one more.
+MIN_Z_SCORE = 2.5
 # Blurred speckle varies by no more than this share of its level, so a rougher background is kept.
-MAX_DEVIATION = 0.1
+MAX_RELATIVE_STD = 0.1
 MIN_COVER = 0.25
 ROUNDS = 10
 TINY = 1e-6
@@ -35,16 +35,18 @@ def flatten_sea(square: np.ndarray, cover: np.ndarray) -> tuple[np.ndarray, np.n
 
     has_data = np.clip(cover / MIN_COVER - 1, 0, 1)
     root = np.sqrt(np.minimum(square / np.maximum(cover, MIN_COVER), 1))
-    total, count, sample = blur(root * has_data), blur(has_data), np.s_[:: size // 2, :: size // 2]
-    level, deviation = _sea_statistics((total / (count + TINY))[sample], has_data[sample])
+    total = blur(root * has_data)
+    count = blur(has_data)
+    sample = np.s_[:: size // 2, :: size // 2]
+    level, std = _sea_statistics((total / (count + TINY))[sample], has_data[sample])
     # Not divided by `count`, so that the fewer pixels at the chip's edge raise no more false alarms.
-    deviations = (np.abs(total - level * count) / deviation).max(axis=-1, keepdims=True)
-    kept = np.clip(2 * blur(np.clip(deviations - MIN_DEVIATIONS, 0, 1)), 0, 1) * has_data
+    z_scores = (np.abs(total - level * count) / std).max(axis=-1, keepdims=True)
+    kept = np.clip(2 * blur(np.clip(z_scores - MIN_Z_SCORE, 0, 1)), 0, 1) * has_data
     return (level + kept * (root - level)) ** 2, level**2
 
 
 def _sea_statistics(values: np.ndarray, has_data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and deviation of the commonest level, with outliers weighted down by a Gaussian."""
+    """The mean and standard deviation of the commonest level, with outliers weighted down by a Gaussian."""
     weights = has_data + TINY
     for round_ in range(ROUNDS):
         total = weights.sum(axis=(0, 1))
@@ -53,4 +55,4 @@ def _sea_statistics(values: np.ndarray, has_data: np.ndarray) -> tuple[np.ndarra
         # Those weights halve a normal distribution's variance.
         variance = (weights * squares).sum(axis=(0, 1)) / total * (2 if round_ else 1) + TINY
         weights = (has_data + TINY) * np.exp(-squares / (2 * variance))
-    return level, np.minimum(np.sqrt(variance), MAX_DEVIATION * level) + TINY
+    return level, np.minimum(np.sqrt(variance), MAX_RELATIVE_STD * level) + TINY

@@ -1,42 +1,54 @@
 """How a run's chips are prepared."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from sar_keras.chips.raster import MAX_PIXELS
 from sar_keras.chips.records import Spacing
 from sar_keras.errors import InputError
 from sar_keras.preparation.strip import MARGIN
+from sar_keras.utils.views import view_name
 
 
 @dataclass(frozen=True, kw_only=True)
 class PreparationSpec:
-    """Stored in run.json. To change what a field means, raise `version` and keep the old meaning."""
+    """Stored in run.json. To prepare chips in a new way, add a field, and migrate stored runs to the old."""
 
-    version: int = 3
     suppression: str
     window: tuple[int, int]  # the central rows and columns that the network sees, at `spacing`
     spacing: Spacing | None
     image_size: int
     fixed_scale: float | None
-    # From version 2. Above 0, the network sees a strip along the hull, `image_size` long and this wide.
+    # Above 0, the network sees a strip along the hull, `image_size` long and this wide.
     strip_width: int = 0
-    # Without a fixed scale, white is the pixel that this share of the image outshines...
+    # Without a fixed scale, this share of the brightest pixels becomes white.
     clipped_share: float = 1 / 2048
-    # ...but no less than this share of the peak, as a small ship may have fewer pixels than that.
+    # White is at least this share of the peak, since a small ship may have fewer pixels than are clipped.
     least_white: float = 0.01
-    # From version 3, which also resamples a chip to `spacing` before anything else.
     bands: int = 1
-    grain_side: int = 8  # the central pixels whose grain is measured, which nearly every training chip has
+    speckle_side: int = 8  # of the central square whose speckle is measured
     flat_sea: bool = False
     exponent: float = 1.0
+    # Whether a chip is resampled to `spacing` first. If not, its window is cut at its own spacing.
+    resamples_first: bool = True
+    retries_streaks: bool = True  # as in `sidelobe.suppress`
+    # The views of voters that do not see this one. They have the same spacing and bands.
+    other_views: tuple["PreparationSpec", ...] = ()
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        spacing = tuple(stored["spacing"]) if stored["spacing"] else None
-        fields: dict[str, Any] = stored | {"window": tuple(stored["window"]), "spacing": spacing}
-        return cls(**fields)
+        tuples: dict[str, Any] = {
+            "window": tuple(stored["window"]),
+            "spacing": tuple(stored["spacing"]) if stored["spacing"] else None,
+            "other_views": tuple(map(cls.from_json, stored["other_views"])),
+        }
+        return cls(**stored | tuples)
+
+    @property
+    def views(self) -> dict[str, "PreparationSpec"]:
+        """This view and the others, by name."""
+        return {view_name(index): view for index, view in enumerate((self, *self.other_views))}
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -49,7 +61,12 @@ class PreparationSpec:
 
     @property
     def white_rank(self) -> int:
+        """The pixel of this rank, from the brightest, becomes white."""
         return max(1, round(self.clipped_share * self.image_size**2))
+
+    def with_spacing(self, spacing: Spacing | None) -> Self:
+        other_views = tuple(view.with_spacing(spacing) for view in self.other_views)
+        return replace(self, spacing=spacing, other_views=other_views)
 
     def zoom(self, spacing: Spacing | None) -> tuple[float, float]:
         """How many of the run's pixels one of a chip's spans. A chip that states no spacing has the run's."""
@@ -70,13 +87,20 @@ class PreparationSpec:
 
     def window_at(self, spacing: Spacing | None) -> tuple[int, int]:
         """What is cut from a chip: the same stretch of sea whatever its spacing, with a strip's margin."""
-        margin, (down, across) = self.square_side / self.image_size, self.zoom(spacing)
-        return round(margin * self.window[0] / down), round(margin * self.window[1] / across)
+        margin = self.square_side / self.image_size
+        row_zoom, column_zoom = self.zoom(spacing)
+        return round(margin * self.window[0] / row_zoom), round(margin * self.window[1] / column_zoom)
 
     def describe(self) -> str:
         rows, columns = self.window
-        parts = [f"the central {rows} x {columns} pixels, unturned, at {self.image_size} a side"]
         if self.strip_width:
             parts = [f"{max(rows, columns)} pixels along the hull, at {self.image_size} x {self.strip_width}"]
-        parts += [f"{self.bands} bands"] * (self.bands > 1) + ["sea flattened"] * self.flat_sea
-        return ", ".join(parts + [f"amplitude to the power {self.exponent:g}"] * (self.exponent != 1))
+        else:
+            parts = [f"the central {rows} x {columns} pixels, unturned, at {self.image_size} a side"]
+        if self.bands > 1:
+            parts.append(f"{self.bands} bands")
+        if self.flat_sea:
+            parts.append("sea flattened")
+        if self.exponent != 1:
+            parts.append(f"amplitude to the power {self.exponent:g}")
+        return "; also ".join([", ".join(parts), *(view.describe() for view in self.other_views)])

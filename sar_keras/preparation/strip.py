@@ -1,6 +1,6 @@
 """A strip along the hull's axis. `export/strip_ops.py` is the same in TensorFlow.
 
-No step has a hard threshold, so the two forms cannot part over a rounding error.
+No step has a hard threshold, so the two forms cannot disagree because of rounding.
 Stored runs depend on these numbers.
 """
 
@@ -10,7 +10,7 @@ import scipy
 
 # The square that is searched is this much wider than the strip is long, as ships are not quite central.
 MARGIN = 1.5
-BLURS_ACROSS = 40  # a blur's width goes into the square's side about this often
+BLURS_ACROSS = 40  # the square's side over the blur's width, roughly
 CENTRE_SPREAD = 0.24  # of the side: ships further out count for less
 # Between the sea's level and the ship's peak: where a pixel starts to count, and where it counts in full.
 RAMP = (0.15, 0.45)
@@ -37,8 +37,9 @@ def find_axis(square: np.ndarray) -> tuple[np.ndarray, float]:
     side = len(square)
     blurred = cv2.blur(square, (blur_size(side),) * 2, borderType=cv2.BORDER_CONSTANT)
     steps = np.arange(side, dtype=np.float32) - (side - 1) / 2
-    near = np.outer(*[np.exp(-(steps**2) / (2 * (CENTRE_SPREAD * side) ** 2))] * 2)
-    # No-data is not sea.
+    falloff = np.exp(-(steps**2) / (2 * (CENTRE_SPREAD * side) ** 2))
+    near = np.outer(falloff, falloff)
+    # The mean over the pixels that have data.
     sea = blurred.sum() / ((blurred / (blurred + 1e-3)).sum() + 1e-9)
     contrast = np.maximum(blurred - sea, 0)
     level = contrast / ((contrast * near).max() + 1e-9)

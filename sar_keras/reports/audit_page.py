@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from sar_keras.chips.audit import Audit
 from sar_keras.chips.reading import load_chip
 from sar_keras.config.options import ReadOptions
+from sar_keras.datasets.audit import Audit
 from sar_keras.reports.rendering import THUMBNAIL_SIDE, chip_picture, picture, write_page
 
 MAX_SETS, MAX_IN_A_SET, SAMPLES_A_CLASS, MAX_CLASSES = 12, 4, 5, 30

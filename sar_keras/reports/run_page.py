@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 
-from sar_keras.chips.audit import Audit
 from sar_keras.chips.reading import load_chip
 from sar_keras.chips.records import ChipRecord
 from sar_keras.config.options import ReadOptions
+from sar_keras.datasets.audit import Audit
 from sar_keras.evaluation.metrics import describe_comparison, describe_split
 from sar_keras.preparation import PreparationSpec, prepare_record
 from sar_keras.preparation.prepare import cut_window

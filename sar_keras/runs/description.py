@@ -12,57 +12,82 @@ import numpy as np
 import sar_keras
 from sar_keras.chips.names import channel_of
 from sar_keras.chips.records import ChipRecord
-from sar_keras.chips.splits import PARTS, Split, hold_out
-from sar_keras.chips.survey import Survey
 from sar_keras.config.options import VALIDATION_SHARE, ReadOptions
 from sar_keras.config.recipe import Recipe
+from sar_keras.datasets.splits import PARTS, Split
+from sar_keras.datasets.stratifying import hold_out
+from sar_keras.datasets.survey import Survey
 from sar_keras.preparation import PreparationSpec
-from sar_keras.preparation.grain import GrainModel
 from sar_keras.preparation.measuring import Measurements
 from sar_keras.preparation.planning import plan_run
+from sar_keras.preparation.speckle_model import SpeckleModel
+from sar_keras.preparation.voter_planning import VoterPlan, plan_voters
+from sar_keras.runs.migrations import RUN_FORMAT, Allowances, upgrade_run
 
-FORMAT_VERSION = 5
+# The parts of a split that shape the model.
 SEEN = ("train", "validation")
 Options = TypeVar("Options", bound=ReadOptions)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class RunDescription:
     asked: Recipe  # as the user gave it
     recipe: Recipe  # with its open settings filled in
     classes: list[str]
     spec: PreparationSpec
+    voters: list[VoterPlan]  # in the order of their features in the model's output
     chips: list[dict[str, Any]] = field(repr=False)  # as `list_chips` gives them
     split_kind: str  # as in `Split`
-    measured: Measurements | None = None  # None before format 4
-    grain: GrainModel | None = field(default=None, repr=False)  # None before format 4
+    measured: Measurements | None = None
+    speckle_model: SpeckleModel | None = field(default=None, repr=False)
     enrolled: list[str] = field(default_factory=list)  # the last of `classes`, added after training
     corrections: list[dict[str, str]] = field(default_factory=list, repr=False)  # as in `Listing`
-    format_version: int = FORMAT_VERSION
+    allowances: Allowances = field(default_factory=Allowances, repr=False, compare=False)
 
     @classmethod
     def planned(
         cls, asked: Recipe, chips: list[dict[str, Any]], split_kind: str, measured: Measurements
     ) -> Self:
-        recipe, spec = plan_run(asked, measured, sum(chip["split"] in SEEN for chip in chips))
+        seen_chips = sum(chip["split"] in SEEN for chip in chips)
+        recipe, spec, voters = plan_voters(asked, lambda recipe: plan_run(recipe, measured, seen_chips))
         return cls(
-            asked, recipe, sorted({chip["label"] for chip in chips}), spec, chips, split_kind, measured
+            asked=asked,
+            recipe=recipe,
+            classes=sorted({chip["label"] for chip in chips}),
+            spec=spec,
+            voters=voters,
+            chips=chips,
+            split_kind=split_kind,
+            measured=measured,
         )
+
+    def describe_plan(self) -> list[str]:
+        """A line of what was measured, where that is known, and a line of what follows from it."""
+        lines = [f"Measured: {self.measured.describe()}."] if self.measured else []
+        frozen = sum(voter.is_frozen for voter in self.voters)
+        recipe = self.recipe
+        lines.append(
+            f"Plan: {self.spec.describe()}; {len(self.voters) - frozen} trained network(s) and {frozen} "
+            f"probe(s), up to {recipe.epochs} epochs at a learning rate of {recipe.learning_rate:g}, with "
+            f"rotations of up to {recipe.rotation:g} degrees."
+        )
+        return lines
 
     @property
     def largest_class(self) -> str:
-        return max(self.classes, key=Counter(record.label for record in self.records("train")).__getitem__)
+        counts = Counter(record.label for record in self.records("train"))
+        return max(self.classes, key=lambda name: counts[name])
 
     @cached_property
     def is_simulated(self) -> bool:
-        """Whether any chip that it learnt from or was scored on is."""
+        """Whether any chip that it learnt from or was scored on is simulated."""
         return self.recipe.simulate or any(
             self.chips[index].get("simulated") for index in self.indices(*PARTS)
         )
 
     @property
     def polarisations(self) -> list[list[str]]:
-        """The distinct `Chip.polarisations` of its training chips. Empty before format 5."""
+        """The distinct `Chip.polarisations` of its training chips. Empty where they are not known."""
         return self.measured.polarisations if self.measured else []
 
     @property
@@ -83,7 +108,7 @@ class RunDescription:
         held = np.isin(self.indices(*SEEN), self.indices("validation"))
         if held.any() or not self.recipe.merge_validation or self.recipe.validation_fraction is not None:
             return held
-        # They are learnt from in the end, so even a run that trains on every chip can spare some for a while.
+        # A run without validation chips holds out 15% until it is calibrated, and then trains on them too.
         random = np.random.default_rng(self.recipe.seed)
         return hold_out(self.targets(*SEEN), self.groups(*SEEN), VALIDATION_SHARE, random)
 
@@ -113,68 +138,52 @@ class RunDescription:
         return replace(kind.pick(own), **overrides)
 
     def with_spacing(self, options: ReadOptions) -> Self:
-        """`--pixel_spacing` is that of the chips that state none, so also of a run whose chips did not."""
-        return replace(self, spec=replace(self.spec, spacing=self.spec.spacing or options.stated_spacing))
+        """A run whose chips stated no spacing takes `--pixel_spacing` for its own."""
+        return replace(self, spec=self.spec.with_spacing(self.spec.spacing or options.stated_spacing))
 
     def to_json(self) -> dict[str, Any]:
         asked = self.asked.to_dict()
         return {
-            "format_version": FORMAT_VERSION,
+            "format_version": RUN_FORMAT,
             "written_by": sar_keras.__version__,
             "classes": self.classes,
             "enrolled": self.enrolled,
             "corrections": self.corrections,
             "split": self.split_kind,
             "preparation": asdict(self.spec),
+            "voters": [asdict(voter) for voter in self.voters],
             "recipe": asked,
             "infers_scale": self.recipe.infers_scale,
             "plan": {name: value for name, value in self.recipe.to_dict().items() if value != asked[name]},
             "measured": self.measured and asdict(self.measured),
             "chips": self.chips,
-            "grain": self.grain and asdict(self.grain),
+            "speckle_model": self.speckle_model and asdict(self.speckle_model),
         }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        if stored["format_version"] < 4:
-            stored = _migrated(stored)
-        infers_scale = stored["format_version"] >= 5 and stored["infers_scale"]
+        stored, allowances = upgrade_run(stored)
+        asked = stored["recipe"] | {"infers_scale": stored["infers_scale"]}
         return cls(
-            Recipe(**stored["recipe"], infers_scale=infers_scale),
-            Recipe(**stored["recipe"] | stored["plan"], infers_scale=infers_scale),
-            stored["classes"],
-            PreparationSpec.from_json(stored["preparation"]),
-            stored["chips"],
-            stored["split"],
-            stored["measured"] and Measurements.from_json(stored["measured"]),
-            stored["grain"] and GrainModel(**stored["grain"]),
-            stored["enrolled"],
-            stored["corrections"],
-            stored["format_version"],
+            asked=Recipe(**asked),
+            recipe=Recipe(**asked | stored["plan"]),
+            classes=stored["classes"],
+            spec=PreparationSpec.from_json(stored["preparation"]),
+            voters=[VoterPlan(**voter) for voter in stored["voters"]],
+            chips=stored["chips"],
+            split_kind=stored["split"],
+            measured=stored["measured"] and Measurements.from_json(stored["measured"]),
+            speckle_model=stored["speckle_model"] and SpeckleModel(**stored["speckle_model"]),
+            enrolled=stored["enrolled"],
+            corrections=stored["corrections"],
+            allowances=allowances,
         )
 
 
-def _migrated(stored: dict[str, Any]) -> dict[str, Any]:
-    """Formats 1 to 3, with what they left unsaid."""
-    recipe = (
-        {"strip_width": 0}
-        | stored["recipe"]
-        | {"sea": "keep", "exponent": 1, "stages": 1, "merge_validation": 0, "flip_views": "all"}
-    )
-    if recipe["polarisation"] == "co":
-        recipe["polarisation"] = "each"  # file names were not read
-    if recipe["head"] != "ship":
-        recipe.pop("probes", None)  # they were ignored
-    return (
-        {"enrolled": [], "corrections": []}
-        | stored
-        | {"recipe": recipe, "plan": {}, "split": recipe["group_by"], "grain": None, "measured": None}
-    )
-
-
 def list_chips(survey: Survey, split: Split) -> list[dict[str, Any]]:
-    return [
-        {
+    entries = []
+    for chip, group, part in zip(survey.chips, split.groups, split.parts, strict=True):
+        entry = {
             "path": chip.record.name,
             "label": chip.record.label,
             "group": int(group),
@@ -182,6 +191,7 @@ def list_chips(survey: Survey, split: Split) -> list[dict[str, Any]]:
             "checksum": chip.checksum,
             "spacing": list(chip.spacing or []),
         }
-        | ({"simulated": True} if chip.is_simulated else {})
-        for chip, group, part in zip(survey.chips, split.groups, split.parts, strict=True)
-    ]
+        if chip.is_simulated:
+            entry["simulated"] = True
+        entries.append(entry)
+    return entries

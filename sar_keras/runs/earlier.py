@@ -7,29 +7,30 @@ from typing import Any
 
 import numpy as np
 
-from sar_keras.chips.classes import select_classes
-from sar_keras.chips.layouts import list_dataset
-from sar_keras.chips.same_dataset import holds_chips
-from sar_keras.chips.seen import NOTHING_SEEN, SeenChips
-from sar_keras.chips.splits import PARTS, Split, continue_split, split_survey
-from sar_keras.chips.survey import Survey, survey_listing
 from sar_keras.config.options import ReadOptions, SplitOptions
 from sar_keras.config.recipe import Recipe
 from sar_keras.config.weights import weights_run
+from sar_keras.datasets.classes import select_classes
+from sar_keras.datasets.layouts import list_dataset
+from sar_keras.datasets.same_dataset import holds_chips
+from sar_keras.datasets.seen import NOTHING_SEEN, SeenChips
+from sar_keras.datasets.splits import PARTS, Split, continue_split, split_survey
+from sar_keras.datasets.survey import Survey, survey_listing
 from sar_keras.errors import InputError, require_path
 from sar_keras.evaluation.significance import contingency, mcnemar
 from sar_keras.runs.description import SEEN, RunDescription
 from sar_keras.runs.folder import RunFolder
-from sar_keras.runs.prediction import Prediction
 from sar_keras.sidelobe.picking import pick_chips
 from sar_keras.utils.tables import plain_columns, read_table
 
 
 def seen_by_weights(recipes: Iterable[Recipe], working_dir: Path = Path()) -> SeenChips:
-    runs = {weights_run(recipe.weights, working_dir) for recipe in recipes}
-    return sum(
-        (SeenChips.load(RunFolder(run).seen_chips) for run in sorted(filter(None, runs))), NOTHING_SEEN
-    )
+    """The chips that the runs in these recipes' --weights were trained on."""
+    run_dirs = {weights_run(recipe.weights, working_dir) for recipe in recipes}
+    seen = NOTHING_SEEN
+    for run_dir in sorted(filter(None, run_dirs)):
+        seen += RunFolder(run_dir).read_seen_chips()
+    return seen
 
 
 def survey_for(data_dir: Path, recipes: list[Recipe]) -> Survey:
@@ -54,49 +55,48 @@ def choose_split(survey: Survey, options: SplitOptions) -> Split:
             f"{options.split_from}: has none of the chips in {survey.data_dir}; check --split_from"
         )
     # New chips are shared out as the known ones were.
-    test, validation, train = (len(earlier.indices(part)) for part in PARTS[::-1])
+    train, validation, test = (len(earlier.indices(part)) for part in PARTS)
     shares = {"test": test / (test + validation + train), "validation": validation / (validation + train)}
     return continue_split(survey, parts, shares, earlier.split_kind, replace(options, split_from=""))
 
 
-def compare_runs(run: RunDescription, predictions: list[Prediction], data_dir: Path) -> dict[str, Any] | None:
-    """Both runs on their common test chips, by today's labels. None if --split_from's answers are gone."""
+def compare_runs(run: RunDescription, predicted: list[str], data_dir: Path) -> dict[str, Any] | None:
+    """This run and --split_from's on their common test chips, by today's labels.
+
+    `predicted` has a label for each of this run's test chips. None if the other's predictions are gone.
+    """
     folder = RunFolder(run.recipe.split_from)
     if not (folder.is_started and folder.predictions.exists()):
         return None
-    answers = {
-        row["path"]: row["label"] for _, row in read_table(folder.predictions, plain_columns("path", "label"))
-    }
-    tested = [run.chips[index] for index in run.indices("test")]
-    same = _same_chips(run.chips, folder, data_dir)
-    common = [
-        (answers[then["path"]] == chip["label"], one.label == chip["label"])
-        for chip, then, one in zip(
-            tested, [same[index] for index in run.indices("test")], predictions, strict=True
-        )
-        if then and then["path"] in answers
-    ]
-    if not common:
+    table = read_table(folder.predictions, plain_columns("path", "label"))
+    predicted_before = {row["path"]: row["label"] for _, row in table}
+    earlier_chips = _same_chips(run.chips, folder, data_dir)
+    right_before, right_now = [], []
+    for index, label in zip(run.indices("test"), predicted, strict=True):
+        truth, earlier = run.chips[index]["label"], earlier_chips[index]
+        if earlier and earlier["path"] in predicted_before:
+            right_before.append(predicted_before[earlier["path"]] == truth)
+            right_now.append(label == truth)
+    if not right_now:
         return None
-    before, after = np.array(common).T
-    table = contingency(before, after)
+    counts = contingency(np.array(right_before), np.array(right_now))
     return {
         "run": run.recipe.split_from,
-        "chips": len(common),
-        "accuracy_before": float(before.mean()),
-        "accuracy": float(after.mean()),
-        "only_before": int(table[0, 1]),
-        "only_now": int(table[1, 0]),
-        "p": mcnemar(table),
+        "chips": len(right_now),
+        "accuracy_before": float(np.mean(right_before)),
+        "accuracy": float(np.mean(right_now)),
+        "only_before": int(counts[0, 1]),
+        "only_now": int(counts[1, 0]),
+        "p": mcnemar(counts),
     }
 
 
 def _same_chips(
     chips: list[dict[str, Any]], folder: RunFolder, data_dir: Path
 ) -> list[dict[str, Any] | None]:
-    """Each chip's entry in an earlier run: by path and pixels; else by pixels, for a file that was moved.
+    """Each chip's entry in an earlier run: by path and pixels, or by pixels alone if its file was moved.
 
-    A path alone counts only if the files are shown to be that run's, saved again or read another way.
+    A path alone is enough only if the files are shown to be that run's, saved again or read another way.
     """
     earlier = folder.read_description()
     by_both = {(chip["path"], chip["checksum"]): chip for chip in earlier.chips}
@@ -105,7 +105,7 @@ def _same_chips(
     by_path = {chip["path"]: chip for chip in earlier.chips if chip["path"] in changed}
     if by_path:
         # Its own chips come first among those that it has seen.
-        seen = zip(earlier.records(*SEEN), SeenChips.load(folder.seen_chips).prints, strict=False)
+        seen = zip(earlier.records(*SEEN), folder.read_seen_chips().prints, strict=False)
         prints = {record.name: fingerprint for record, fingerprint in seen if record.name in changed}
         if not holds_chips(data_dir, prints, earlier.options_with(ReadOptions, {})):
             by_path = {}

@@ -6,14 +6,24 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from sar_keras.chips.splits import PARTS
 from sar_keras.config.recipe import Recipe
-from sar_keras.config.settings import Settings, as_text
+from sar_keras.config.settings import as_text
+from sar_keras.datasets.seen import SeenChips
+from sar_keras.datasets.splits import PARTS
 from sar_keras.errors import InputError, first_line, name_some, require_path
 from sar_keras.evaluation.metrics import summarise
-from sar_keras.runs.description import FORMAT_VERSION, RunDescription
+from sar_keras.runs.description import RunDescription
+from sar_keras.runs.migrations import RUN_FORMAT, upgrade_seen_chips
 from sar_keras.utils.backend import uses_tensorflow
-from sar_keras.utils.storage import held_alone, holds_anything, remove, write_csv, write_json, write_text
+from sar_keras.utils.storage import (
+    held_alone,
+    holds_anything,
+    opened_arrays,
+    remove,
+    write_csv,
+    write_json,
+    write_text,
+)
 
 SPLIT_COLUMNS = ("path", "label", "group", "split")
 # A heavier model gains more from a GPU, or from all cores on one chip, than from a quick start.
@@ -61,11 +71,24 @@ class RunFolder:
             raise InputError(f"{self.path}: has no run.json, so it is not a run; check --run_dir")
         try:
             stored = json.loads(self.description.read_bytes())
-            if stored["format_version"] <= FORMAT_VERSION:
+            if stored["format_version"] <= RUN_FORMAT:
                 return RunDescription.from_json(stored)
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{self.description}: is damaged ({first_line(error)}); restore it") from None
         raise InputError(f"{self.path}: has the newer format {stored['format_version']}; upgrade sar_keras")
+
+    def read_finished(self) -> RunDescription:
+        """Refuses a run that has no model yet."""
+        description = self.read_description()
+        if not self.model.exists():
+            raise InputError(
+                f"{self.path}: has no model.keras; repeat the command that made it, to write one"
+            )
+        return description
+
+    def read_seen_chips(self) -> SeenChips:
+        with opened_arrays(self.seen_chips, "repeat the command that made the run, to restore it") as stored:
+            return SeenChips.from_arrays(upgrade_seen_chips(stored))
 
     def read_data_dir(self) -> Path:
         lines = self.flags.read_text(encoding="utf-8").splitlines() if self.flags.exists() else []
@@ -78,16 +101,22 @@ class RunFolder:
         """None where the file is missing or damaged."""
         with contextlib.suppress(FileNotFoundError, ValueError, TypeError, KeyError):
             metrics = json.loads(self.metrics.read_bytes())
-            summarise(metrics)
+            summarise(metrics)  # raises if a figure is missing
             return metrics
         return None
 
     def missing_scores(self, run: RunDescription, with_report: bool) -> list[Path]:
-        wanted = [self.predictions, *[self.tensorboard] * uses_tensorflow()]
+        wanted = [self.predictions]
+        if uses_tensorflow():
+            wanted.append(self.tensorboard)
         if with_report:
-            wanted += [self.report, *[self.suspect_labels] * (run.format_version >= 3)]
-            wanted += [self.review] * (run.format_version >= 4)
-        return [path for path in wanted if not path.exists()] + [self.metrics] * (not self.read_metrics())
+            wanted += [self.report, self.suspect_labels, self.review]
+        missing = [
+            path for path in wanted if not (path.exists() or path.name in run.allowances.unwritten_files)
+        ]
+        if not self.read_metrics():
+            missing.append(self.metrics)
+        return missing
 
     def missing_exports(self) -> list[Path]:
         if not uses_tensorflow():
@@ -107,7 +136,7 @@ class RunFolder:
         """Only the files that are missing: a started run's stay in the format that they have."""
         if not self.is_started:
             write_json(self.description, run.to_json())
-        if not (self.flags.exists() or run.enrolled):  # no flags of train's would repeat an enrolment
+        if not (self.flags.exists() or run.enrolled):  # train's flags cannot repeat an enrolment
             source = [] if run.recipe.simulate else [f"--data_dir={data_dir}"]
             write_text(self.flags, "\n".join(source + run.asked.to_flags()) + "\n")
         if not self.split.exists():
@@ -121,7 +150,7 @@ class RunFolder:
             if (run := self.read_description()).enrolled:
                 raise InputError(f"{self.path}: holds a run that enroll made; {self.remedy}")
             stored = run.asked.to_dict()
-            if changed := changed_flags(stored, recipe, is_older=run.format_version < 4):
+            if changed := run.allowances.changed_flags(stored, recipe):
                 changes = (
                     f"--{name} was {as_text(stored[name])!r}, now {as_text(getattr(recipe, name))!r}"
                     for name in changed
@@ -139,10 +168,9 @@ class RunFolder:
         before, now = ({chip["path"]: chip for chip in side} for side in (run.chips, chips))
         changes = [f"{name} is gone" for name in before if name not in now]
         changes += [f"{name} is new" for name in now if name not in before]
-        # Any change moves other chips' groups and sides, so those are named only when nothing else differs.
-        # An older run keeps the split that it has: twins and spacings were found by other rules.
+        # Any change also moves other chips' groups and parts, so those are compared last.
         keys = ["checksum", "label"]
-        if run.format_version == FORMAT_VERSION:
+        if not run.allowances.had_other_split_rules:
             keys += ["spacing", "group", "split"]
         for key in keys:
             what = "other pixels" if key == "checksum" else f"another {key}"
@@ -160,21 +188,3 @@ class RunFolder:
             finally:
                 if self.is_finished:
                     remove(self.checkpoint)
-
-
-def changed_flags(stored: dict[str, Any], now: Settings, is_older: bool) -> list[str]:
-    """An older format was written under other defaults, so there a flag that is left alone is no change."""
-    changed = {
-        name: value
-        for name, value in now.to_dict().items()
-        if as_text(stored.get(name, value)) != as_text(value)
-    }
-    if not is_older:
-        return list(changed)
-    # What was then called co is now called each.
-    defaults = type(now)().to_dict()
-    return [
-        name
-        for name, value in changed.items()
-        if value != defaults[name] and {as_text(stored[name]), value} != {"co", "each"}
-    ]

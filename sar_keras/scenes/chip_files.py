@@ -7,7 +7,7 @@ from rasterio import Affine, transform
 from rasterio.crs import CRS
 
 from sar_keras.chips.bands import band_name
-from sar_keras.chips.georeference import Placement
+from sar_keras.chips.georeference import Georeference
 from sar_keras.chips.provenance import SCENE_FLAGS, Provenance
 from sar_keras.chips.tiff import write_tiff
 from sar_keras.config.settings import as_text
@@ -22,13 +22,13 @@ def write_chip(path: Path, scene: Scene, position: np.ndarray) -> None:
     polarisations = [band.polarisation for band in scene.bands]
     if len(polarisations) == 2 and not all(polarisations):
         polarisations = ["co", "cross"]  # as --band has them
-    placement = _placement_of_chip(scene, position)
+    georeference = _placement_of_chip(scene, position)
     write_tiff(
         path,
         read_chip_at(scene, position),
         names=[band_name(one) for one in polarisations],
         provenance=Provenance(is_cut=True, is_simulated=scene.is_simulated, scene_flags=_scene_flags(scene)),
-        **placement.as_profile() if placement else {},
+        **georeference.as_profile() if georeference else {},
     )
 
 
@@ -40,20 +40,20 @@ def _scene_flags(scene: Scene) -> dict[str, str]:
     return {name: value for name, value in flags.items() if value}
 
 
-def _placement_of_chip(scene: Scene, position: np.ndarray) -> Placement | None:
+def _placement_of_chip(scene: Scene, position: np.ndarray) -> Georeference | None:
     top, left = chip_corner(position, scene.chip_shape)
-    if not scene.placement:
-        return Placement.local(scene.spacing) if scene.spacing else None
-    grid, to_ground = scene.placement.grid, scene.to_ground(*position)
+    if not scene.georeference:
+        return Georeference.local(scene.spacing) if scene.spacing else None
+    grid, to_ground = scene.georeference.grid, scene.to_ground(*position)
     if isinstance(grid, Affine):
         x, y = transform.xy(grid, top, left, offset="ul")
-        return Placement(Affine(grid.a, grid.b, x, grid.d, grid.e, y), scene.placement.crs)
-    if not scene.is_placed or to_ground is None:
+        return Georeference(Affine(grid.a, grid.b, x, grid.d, grid.e, y), scene.georeference.crs)
+    if not scene.is_georeferenced or to_ground is None:
         return None
     # Over a chip the grid is straight, so a plane round the ship serves, and needs no control points.
-    longitude, latitude = scene.placement.to_lonlat(*position[:, None])[:, 0].tolist()
+    longitude, latitude = scene.georeference.to_lonlat(*position[:, None])[:, 0].tolist()
     north, east = to_ground @ (np.array([top, left]) - 0.5 - position)
-    return Placement(
+    return Georeference(
         Affine(to_ground[1, 1], to_ground[1, 0], east, to_ground[0, 1], to_ground[0, 0], north),
         CRS.from_dict(proj="aeqd", lon_0=longitude, lat_0=latitude, datum="WGS84"),
     )

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from rasterio import warp
 from rasterio.control import GroundControlPoint
 
-from sar_keras.chips.georeference import WGS84, Placement
+from sar_keras.chips.georeference import WGS84, Georeference
 
 MAX_POINTS = 1000
 # How much more readily a bend in the grid is put down to a kilometre of height than to the spline.
@@ -25,7 +25,7 @@ POSITIONS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
-class GridPlacement(Placement):
+class GridPlacement(Georeference):
     grid: list[GroundControlPoint]
     shape: tuple[int, int]
 

@@ -46,7 +46,7 @@ class Land:
         """The scene's land, and words that say how much that is."""
         if self._name == "none":
             return None, "no land masked"
-        if self._name == "coast" and not scene.is_placed:
+        if self._name == "coast" and not scene.is_georeferenced:
             return None, "not placed on the map, so no land masked"
         if self._source:
             contains, fault = self._on_own_land(scene, self._source)
@@ -78,22 +78,22 @@ class Land:
     def _on_own_land(self, scene: Scene, source: LandImage | LandPolygons) -> tuple[OnLand, str]:
         """Also says why, if the source misses the scene."""
         if isinstance(source, LandImage):
-            placement = source.file.placement
-            if not (scene.is_placed and placement and placement.is_on_earth):
+            georeference = source.file.georeference
+            if not (scene.is_georeferenced and georeference and georeference.is_on_earth):
                 if source.file.shape != scene.shape:
                     raise InputError(
                         f"{self._name}: is not of the size of {scene.path}; "
                         "for another size, both must be placed"
                     )
                 return lambda rows, columns: source.contains(np.array([rows, columns])), ""
-        if not scene.is_placed:
+        if not scene.is_georeferenced:
             raise InputError(f"{scene.path}: is not placed on the map, so --land must be a mask of its size")
 
         lonlat = _lattice_of(scene)
         missed = f"{self._name} lies elsewhere; check that it is of this area, or pass --land=none"
         if isinstance(source, LandImage):
-            assert placement
-            in_mask = placement.to_pixel(*lonlat.reshape(2, -1))
+            assert georeference
+            in_mask = georeference.to_pixel(*lonlat.reshape(2, -1))
             to_mask = _interpolation(in_mask.reshape(lonlat.shape), scene.shape)
             is_met = source.file.holds(in_mask).any() or _lies_within(source, in_mask)
             return lambda rows, columns: source.contains(to_mask(rows, columns)), "" if is_met else missed
@@ -123,9 +123,9 @@ def _lies_within(mask: LandImage, scene_in_mask: np.ndarray) -> bool:
 
 def _lattice_of(scene: Scene) -> np.ndarray:
     """Longitudes, with no jump at the antimeridian, and latitudes: (2, LATTICE, LATTICE)."""
-    assert scene.placement
+    assert scene.georeference
     rows, columns = np.meshgrid(*(np.linspace(0, side, LATTICE) for side in scene.shape), indexing="ij")
-    longitudes, latitudes = scene.placement.to_lonlat(rows.ravel(), columns.ravel())
+    longitudes, latitudes = scene.georeference.to_lonlat(rows.ravel(), columns.ravel())
     longitudes = longitudes_near(longitudes, longitudes[0])
     return np.reshape([longitudes, latitudes], (2, LATTICE, LATTICE))
 

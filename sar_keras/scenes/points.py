@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sar_keras.chips.layouts.manifest import OPTIONAL
+from sar_keras.datasets.layouts.manifest import OPTIONAL
 from sar_keras.errors import InputError, name_some, require_path
 from sar_keras.scenes.geojson import read_features
 from sar_keras.scenes.products import Product
@@ -42,11 +42,11 @@ class Positions:
     def are_by_map(self, scene: Scene) -> bool:
         """If not, rows and columns are what places them in the scene."""
         has_map, has_pixels = (np.isfinite(one).all(axis=0).any() for one in (self.lonlat, self.pixels))
-        if has_map and not has_pixels and not scene.is_placed:
+        if has_map and not has_pixels and not scene.is_georeferenced:
             raise InputError(
                 f"{scene.path}: is not placed on the map, so {self.path} must give row and column"
             )
-        return bool(has_map and scene.is_placed)
+        return bool(has_map and scene.is_georeferenced)
 
     def apply_to(self, scene: Scene, among: list[Product]) -> np.ndarray:
         """Which rows are not of another scene. `among` are all the scenes."""
@@ -124,7 +124,7 @@ def locate(points: Points, scene: Scene, among: list[Product]) -> np.ndarray:
 
 
 def seems_swapped(points: Positions, scene: Scene) -> bool:
-    return scene.is_placed and bool(scene.holds(_to_pixels(points.lonlat[::-1], scene)).any())
+    return scene.is_georeferenced and bool(scene.holds(_to_pixels(points.lonlat[::-1], scene)).any())
 
 
 def no_positions(path: Path) -> InputError:
@@ -141,16 +141,16 @@ def none_inside(path: Path, is_swapped: bool) -> InputError:
 
 
 def _to_pixels(lonlat: np.ndarray, scene: Scene) -> np.ndarray:
-    assert scene.placement, "the callers have checked"
+    assert scene.georeference, "the callers have checked"
     pixels = np.full(lonlat.shape, np.nan)
-    longitude, latitude = scene.placement.to_lonlat([scene.shape[0] / 2], [scene.shape[1] / 2])[:, 0]
+    longitude, latitude = scene.georeference.to_lonlat([scene.shape[0] / 2], [scene.shape[1] / 2])[:, 0]
     east = np.abs((lonlat[0] - longitude + 180) % 360 - 180)
     near = (east < min(MAX_DEGREES / math.cos(math.radians(latitude)), 80)) & (
         np.abs(lonlat[1] - latitude) < MAX_DEGREES
     )
     # AIS sends 181 and 91 for no position.
     if (near := near & (np.abs(lonlat[1]) <= 90)).any():
-        pixels[:, near] = scene.placement.to_pixel(*lonlat[:, near])
+        pixels[:, near] = scene.georeference.to_pixel(*lonlat[:, near])
     return pixels
 
 

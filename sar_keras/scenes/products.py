@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from sar_keras.chips.layouts.polarisations import with_partner
-from sar_keras.chips.layouts.walking import walk
 from sar_keras.chips.names import channel_of, polarisation_of, without_polarisation
+from sar_keras.datasets.layouts.polarisations import with_partner
+from sar_keras.datasets.layouts.walking import walk
 from sar_keras.errors import InputError, name_some, require_path
 from sar_keras.scenes.archives import archive_of, list_members
 

@@ -13,7 +13,7 @@ from rasterio.crs import CRS
 from rasterio.windows import Window
 
 from sar_keras.chips.bands import StoredBand, describe_polarisations
-from sar_keras.chips.georeference import WGS84, Placement, north_up, spacing_of
+from sar_keras.chips.georeference import WGS84, Georeference, north_up, spacing_of
 from sar_keras.chips.raster import Raster
 from sar_keras.chips.reading import read_amplitudes
 from sar_keras.chips.records import Spacing
@@ -98,8 +98,8 @@ class Scene:
         return [Calibration.read(path) for path in paths if path]
 
     @functools.cached_property
-    def placement(self) -> Placement | None:
-        own = self.files[self.path].placement
+    def georeference(self) -> Georeference | None:
+        own = self.files[self.path].georeference
         if not own and self.annotation and len(self.annotation.grid) >= 3:
             return GridPlacement(self.annotation.grid, CRS.from_string(WGS84), self.shape)
         if own and own.is_on_earth and not isinstance(own.grid, Affine):
@@ -107,14 +107,14 @@ class Scene:
         return own
 
     @property
-    def is_placed(self) -> bool:
-        return bool(self.placement and self.placement.is_on_earth)
+    def is_georeferenced(self) -> bool:
+        return bool(self.georeference and self.georeference.is_on_earth)
 
     @property
     def is_map_projected(self) -> bool:
         """If not, its rows and columns are taken to run along the radar's range and azimuth."""
         is_as_annotated = self.annotation and self.annotation.shape == self.shape
-        return self.is_placed and not (is_as_annotated or isinstance(self.placement, GridPlacement))
+        return self.is_georeferenced and not (is_as_annotated or isinstance(self.georeference, GridPlacement))
 
     @property
     def is_simulated(self) -> bool:
@@ -159,10 +159,10 @@ class Scene:
         return (header and header.time) or self.product.time
 
     def to_ground(self, row: float, column: float) -> np.ndarray | None:
-        """As `Placement.to_ground`."""
-        if not self.placement:
+        """As `Georeference.to_ground`."""
+        if not self.georeference:
             return north_up(spacing) if (spacing := self.reading.options.stated_spacing) else None
-        matrix = self.placement.to_ground(row, column)
+        matrix = self.georeference.to_ground(row, column)
         if self.annotation and self.annotation.shape == self.shape:
             # The product's own spacing, so that no chip is resampled over a fraction of a percent.
             return matrix * self.annotation.spacing / np.linalg.norm(matrix, axis=0)

@@ -10,7 +10,7 @@ from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
 from sar_keras.chips.decoding import decode, is_tiff, reading_errors
-from sar_keras.chips.georeference import Placement
+from sar_keras.chips.georeference import Georeference
 from sar_keras.chips.raster import MAX_BANDS, Raster
 from sar_keras.chips.tiff import is_cut_short, open_dataset, open_tiff, read_raster, this_file_only
 from sar_keras.errors import InputError
@@ -25,7 +25,7 @@ SAMPLES_ACROSS, SAMPLE_SIDE = 4, 32
 class SceneFile:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.placement: Placement | None = None
+        self.georeference: Georeference | None = None
         self.snap_header: SnapHeader | None = None
         self._is_archived = bool(archive_of(path))
         is_direct = not self._is_archived and _is_whole_and_plain(path)
@@ -46,7 +46,7 @@ class SceneFile:
                 return
             with this_file_only(**self._gdal_options):
                 self._idle.put(dataset := self._open())
-                self.shape, self.placement = dataset.shape, Placement.of(dataset)
+                self.shape, self.georeference = dataset.shape, Georeference.of(dataset)
                 if not (self._is_archived or any(dataset.descriptions)):
                     self.snap_header = read_snap_header(path, dataset.count)
         if max(self.shape) > MAX_SIDE or dataset.count > MAX_BANDS:

@@ -7,16 +7,16 @@ import numpy as np
 from rasterio import Affine
 from rasterio.crs import CRS
 
-from sar_keras.chips.georeference import Placement
-from sar_keras.chips.simulator import SHIP_TYPES, SIMULATED, simulate_chip, simulate_sea
+from sar_keras.chips.georeference import Georeference
 from sar_keras.chips.tiff import write_tiff
+from sar_keras.datasets.simulator import SHIP_TYPES, SIMULATED, simulate_chip, simulate_sea
 from sar_keras.errors import InputError
 from sar_keras.utils.outputs import claim_folder
 from sar_keras.utils.storage import holds_anything, write_csv
 
 TIME = datetime(2024, 5, 17, 6, 30, tzinfo=UTC)
 # Open water in the Bay of Biscay, at 3 m a pixel.
-PLACEMENT = Placement(Affine(3, 0, 300_000, 0, -3, 5_060_000), CRS.from_epsg(32630))
+PLACEMENT = Georeference(Affine(3, 0, 300_000, 0, -3, 5_060_000), CRS.from_epsg(32630))
 AIS_TYPES = {"Carrier": 70, "Fishing": 30, "Tanker": 80}
 CELL, CHIP, GAIN = 256, 128, 1000
 DISPLACEMENT_SECONDS = 70

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import filelock
 
-from sar_keras.chips.layouts.manifest import LABEL, OPTIONAL, PATH
 from sar_keras.chips.names import CUT_CHIP, cut_position
+from sar_keras.datasets.layouts.manifest import LABEL, OPTIONAL, PATH
 from sar_keras.utils.ledger import Ledger
 from sar_keras.utils.outputs import claim_folder, claim_trees, remove_untouched
 from sar_keras.utils.storage import write_csv

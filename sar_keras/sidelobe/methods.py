@@ -29,13 +29,13 @@ class Suppression:
     adaptations: tuple[str, ...]
 
 
-def suppress(chip: np.ndarray, method: str = "hull", mend: bool = True) -> Suppression:
+def suppress(chip: np.ndarray, method: str = "hull", retry_streaks: bool = True) -> Suppression:
     """Keeps the ship in a 2-D amplitude array. NaN counts as no data, and overall gain does not matter.
 
     Args:
         chip: the amplitudes.
         method: `hull`, `maxmedian` or `radon`.
-        mend: whether `hull` tries again where it kept a streak. Runs of format 3 or earlier did not.
+        retry_streaks: whether `hull` tries again if it kept a streak in place of a hull.
 
     Example:
         mask = suppress(read_chip("ship.tif"), "maxmedian").mask
@@ -47,7 +47,7 @@ def suppress(chip: np.ndarray, method: str = "hull", mend: bool = True) -> Suppr
     amplitudes = np.ascontiguousarray(chip[box], np.float32)
     peak = amplitudes.max()
     outline = METHODS[method](amplitudes / peak) if peak > 0 else Outline(np.zeros(chip.shape, bool))
-    if method == "hull" and mend and peak > 0:
+    if method == "hull" and retry_streaks and peak > 0:
         outline = mended(amplitudes, outline)
     mask, adaptations = np.zeros(chip.shape, bool), outline.adaptations
     if is_flooded(outline.mask) or not amplitudes[outline.mask].any():

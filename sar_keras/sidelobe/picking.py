@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 
 from sar_keras.chips.reading import load_chip
-from sar_keras.chips.records import ChipRecord, Listing
+from sar_keras.chips.records import ChipRecord
 from sar_keras.chips.ship_search import sight_ship
 from sar_keras.config.options import ReadOptions
+from sar_keras.datasets.listing import Listing
 from sar_keras.errors import ChipError, InputError, name_some
 from sar_keras.sidelobe.hull_shape import shape_of
 from sar_keras.sidelobe.methods import suppress

@@ -1,7 +1,6 @@
 """One run of a study, as a worker process does it."""
 
 import contextlib
-import gc
 import threading
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,7 @@ from sar_keras.errors import InputError, explain, first_line
 from sar_keras.runs.description import SEEN
 from sar_keras.runs.folder import RunFolder
 from sar_keras.studies.prepared import PreparedChips
-from sar_keras.utils.backend import start_backend, uses_tensorflow
+from sar_keras.utils.backend import uses_tensorflow
 from sar_keras.utils.console import silenced
 
 # A run clears Keras's global state and silences the process, so a Dask worker's threads must take turns.
@@ -53,7 +52,7 @@ def run_job(job: Job) -> str:
             _run(job)
     except (InputError, OSError, MemoryError) as error:
         return explain(error)
-    except Exception as error:  # whatever it was, the other runs go on
+    except Exception as error:  # whatever it was, the other runs continue
         return f"{type(error).__name__}: {first_line(error)}; train with this run's flags.cfg to see more"
     return ""
 
@@ -62,18 +61,19 @@ def _run(job: Job) -> None:
     if not job.prepared.exists():
         raise InputError(f"{job.prepared}: the worker cannot see it; put the study on a shared file system")
     prepared, folder = PreparedChips.open(job.prepared), job.folder
-    start_backend()
-    import keras
-
-    from sar_keras.runs.pipeline import RunInputs, complete_run
+    from sar_keras.pipeline.completing import complete_run, release_models
+    from sar_keras.pipeline.inputs import RunInputs
 
     with folder.locked(), contextlib.ExitStack() as afterwards:
-        afterwards.callback(gc.collect)
-        afterwards.callback(keras.backend.clear_session)
+        afterwards.callback(release_models)
         run = folder.read_description() if folder.is_started else prepared.describe(job.run.recipe)
         seen, test = prepared.read(run, SEEN, ["test"])
-        identities, tags = prepared.as_seen(run.indices(*SEEN)), {"variant": job.run.variant}
         inputs = RunInputs(
-            Path(prepared.data_dir), seen, test, identities, working_dir=job.working_dir, tags=tags
+            data_dir=Path(prepared.data_dir),
+            seen=seen,
+            test=test,
+            identities=prepared.as_seen(run.indices(*SEEN)),
+            working_dir=job.working_dir,
+            tags={"variant": job.run.variant},
         )
         complete_run(folder, run, inputs, job.execution.devices, job.exports)

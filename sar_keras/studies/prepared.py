@@ -9,25 +9,23 @@ from typing import Any, Self
 
 import numpy as np
 
-from sar_keras.chips.audit import audit_survey
 from sar_keras.chips.records import ChipRecord
-from sar_keras.chips.seen import SeenChips, pack_fingerprints, unpack_fingerprints
-from sar_keras.chips.speckle import LAGS
-from sar_keras.chips.splits import PARTS
-from sar_keras.chips.survey import Survey
 from sar_keras.config.options import SplitOptions
 from sar_keras.config.recipe import Recipe
 from sar_keras.config.settings import as_text
+from sar_keras.datasets.audit import audit_survey
+from sar_keras.datasets.seen import SeenChips, pack_fingerprints, unpack_fingerprints
+from sar_keras.datasets.splits import PARTS
+from sar_keras.datasets.survey import Survey
 from sar_keras.errors import InputError
 from sar_keras.preparation import PreparationSpec, Prepared
 from sar_keras.preparation.measuring import Measurements
-from sar_keras.preparation.planning import as_prepared
+from sar_keras.preparation.voter_planning import plan_voters
+from sar_keras.runs import migrations
 from sar_keras.runs.description import RunDescription
-from sar_keras.runs.folder import changed_flags
 from sar_keras.training.feed import prepare_all
 from sar_keras.utils.storage import opened_arrays, written_whole
 
-FORMAT_VERSION = 3
 REMEDY = "write it again with --data_dir and --prepare_only"
 
 
@@ -35,12 +33,12 @@ REMEDY = "write it again with --data_dir and --prepare_only"
 class Entry:
     """What the runs on one split share."""
 
-    options: dict[str, Any]  # its `SplitOptions`; in format 1, those of preparation too
-    specs: list[int]  # spec i has the arrays images_i, grains_i and rows_i
+    options: dict[str, Any]  # its `SplitOptions`
+    specs: list[int]  # spec i has the arrays rows_i and speckle_i, and VIEW_i for each of its views
     parts: list[str]
     groups: list[int]
     split_kind: str
-    measured: dict[str, Any] | None  # None in format 1
+    measured: dict[str, Any] | None
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,6 @@ class PreparedChips:
     """The file's index. Arrays are read when a run asks for them."""
 
     path: Path
-    format_version: int
     data_dir: str
     classes: list[str]
     chips: list[dict[str, Any]]  # as in run.json, without `split` and `group`
@@ -57,30 +54,45 @@ class PreparedChips:
     notes: list[str]
     specs: list[PreparationSpec]
     entries: list[Entry]
-    infers_scale: bool = False  # as in `ReadOptions`; stored from format 3
+    infers_scale: bool  # as in `ReadOptions`
+    allowances: migrations.Allowances
 
     @classmethod
     def open(cls, path: Path) -> Self:
         with opened_arrays(path, REMEDY) as stored:
             index = json.loads(stored["index"].tobytes())
-            if index["format_version"] > FORMAT_VERSION:
+            if index["format_version"] > migrations.PREPARED_FORMAT:
                 raise InputError(f"{path}: has a newer format; upgrade sar_keras")
-            if index["format_version"] == 1:
-                index = _migrated(index)
-            specs = [PreparationSpec.from_json(spec) for spec in index.pop("specs")]
-            return cls(path, specs=specs, entries=[Entry(**one) for one in index.pop("entries")], **index)
+            index, allowances = migrations.upgrade_prepared_index(index)
+            index["specs"] = [PreparationSpec.from_json(spec) for spec in index["specs"]]
+            index["entries"] = [Entry(**entry) for entry in index["entries"]]
+            return cls(path=path, allowances=allowances, **index)
 
-    def describe(self, recipe: Recipe) -> RunDescription:
-        entry, chips = self._entry(recipe), self.chips_of(recipe)
-        recipe = replace(recipe, infers_scale=self.infers_scale)
-        if not entry.measured:
-            spec = self.specs[entry.specs[0]]
-            return RunDescription(
-                recipe, as_prepared(recipe, spec), self.classes, spec, chips, entry.split_kind
+    def describe(self, asked: Recipe) -> RunDescription:
+        entry = self._entry(asked)
+        chips = self.chips_of(asked)
+        asked = replace(asked, infers_scale=self.infers_scale)
+        if entry.measured:
+            run = RunDescription.planned(
+                asked, chips, entry.split_kind, Measurements.from_json(entry.measured)
             )
-        run = RunDescription.planned(recipe, chips, entry.split_kind, Measurements.from_json(entry.measured))
-        self.require(run)
-        return run
+            self.require(run)
+            return run
+        if asked.voters:
+            raise InputError(f"{self.path}: has no measurements by which to plan --voters; {REMEDY}")
+        stored_spec = self.specs[entry.specs[0]]
+        recipe, spec, voters = plan_voters(
+            asked, lambda recipe: migrations.plan_without_measurements(recipe, stored_spec)
+        )
+        return RunDescription(
+            asked=asked,
+            recipe=recipe,
+            classes=self.classes,
+            spec=spec,
+            voters=voters,
+            chips=chips,
+            split_kind=entry.split_kind,
+        )
 
     def chips_of(self, recipe: Recipe) -> list[dict[str, Any]]:
         entry = self._entry(recipe)
@@ -92,9 +104,7 @@ class PreparedChips:
             raise InputError(f"{self.path}: has no chips prepared as {run.spec.describe()}; {REMEDY}")
 
     def _entry(self, recipe: Recipe) -> Entry:
-        changes = [
-            changed_flags(entry.options, recipe, is_older=not entry.measured) for entry in self.entries
-        ]
+        changes = [self.allowances.changed_flags(entry.options, recipe) for entry in self.entries]
         if all(changes):
             lacking = " ".join(f"--{name}={as_text(getattr(recipe, name))}" for name in min(changes, key=len))
             raise InputError(f"{self.path}: has no chips prepared for {lacking}; {REMEDY}")
@@ -106,13 +116,14 @@ class PreparedChips:
             raise InputError(f"{self.path}: has no chips prepared as this run's are; {REMEDY}")
         number = self.specs.index(run.spec)
         with opened_arrays(self.path, REMEDY) as stored:
-            images, rows = stored[f"images_{number}"], stored[f"rows_{number}"]
-            chips = Prepared(images, stored.get(f"grains_{number}", np.zeros((len(rows), len(LAGS)))))
-        return [chips.take(np.searchsorted(rows, run.indices(*one))) for one in parts]
+            rows = stored[f"rows_{number}"]
+            views = {name: stored[f"{name}_{number}"] for name in run.spec.views}
+            chips = Prepared(views, migrations.prepared_speckle(stored, number))
+        return [chips.take(np.searchsorted(rows, run.indices(*wanted))) for wanted in parts]
 
     def as_seen(self, indices: list[int]) -> SeenChips:
         with opened_arrays(self.path, REMEDY) as stored:
-            prints = unpack_fingerprints(stored)
+            prints = unpack_fingerprints(migrations.upgrade_fingerprints(stored))
         records = [
             ChipRecord(Path(), self.chips[i]["path"], self.chips[i]["label"], **self.identities[i])
             for i in indices
@@ -127,23 +138,26 @@ def write_prepared(
     rows_of: dict[PreparationSpec, set[int]] = defaultdict(set)
     for run in runs:
         rows_of[run.spec].update(run.indices(*PARTS))
-        parts, groups = ([chip[key] for chip in run.chips] for key in ("split", "group"))
-        options, measured = (
-            SplitOptions.pick(run.asked.to_dict()),
-            asdict(run.measured) if run.measured else None,
-        )
-        entry = entries.setdefault(
-            options, Entry(options.to_dict(), [], parts, groups, run.split_kind, measured)
-        )
-        entry.specs.append(list(rows_of).index(run.spec))
+        options = SplitOptions.pick(run.asked.to_dict())
+        if options not in entries:
+            entries[options] = Entry(
+                options=options.to_dict(),
+                specs=[],
+                parts=[chip["split"] for chip in run.chips],
+                groups=[chip["group"] for chip in run.chips],
+                split_kind=run.split_kind,
+                measured=asdict(run.measured) if run.measured else None,
+            )
+        entries[options].specs.append(list(rows_of).index(run.spec))
     arrays = pack_fingerprints([chip.fingerprint for chip in survey.chips])
     for number, (spec, rows) in enumerate(rows_of.items()):
         # A study's variants share how chips are read.
         prepared = prepare_all([survey.chips[row].record for row in sorted(rows)], runs[0].recipe, spec)
-        arrays |= {f"{name}_{number}": values for name, values in prepared._asdict().items()}
+        arrays |= {f"{name}_{number}": values for name, values in prepared.views.items()}
+        arrays[f"speckle_{number}"] = prepared.speckle
         arrays[f"rows_{number}"] = np.array(sorted(rows))
     index = {
-        "format_version": FORMAT_VERSION,
+        "format_version": migrations.PREPARED_FORMAT,
         "data_dir": str(survey.data_dir.absolute()),
         "classes": runs[0].classes,
         "infers_scale": runs[0].recipe.infers_scale,
@@ -163,20 +177,3 @@ def write_prepared(
     with written_whole(path) as scratch:
         np.savez_compressed(scratch, allow_pickle=False, **arrays)
     return PreparedChips.open(path)
-
-
-def _migrated(index: dict[str, Any]) -> dict[str, Any]:
-    groups = [chip.pop("group") for chip in index["chips"]]
-    index["identities"] = [{"mmsis": mmsis} for mmsis in index.pop("mmsis")]
-    index["entries"] = [
-        {
-            "options": options | {"picked": False},
-            "specs": [spec],
-            "measured": None,
-            "parts": parts,
-            "groups": groups,
-            "split_kind": options["group_by"],
-        }
-        for options, spec, parts in index.pop("plans")
-    ]
-    return index

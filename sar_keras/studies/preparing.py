@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sar_keras.chips.splits import Split, split_survey
-from sar_keras.chips.survey import Survey
 from sar_keras.config.options import SplitOptions
 from sar_keras.config.recipe import Recipe
 from sar_keras.config.study_plan import PlannedRun
+from sar_keras.datasets.splits import Split, split_survey
+from sar_keras.datasets.survey import Survey
 from sar_keras.errors import InputError
 from sar_keras.evaluation.metrics import SPLIT_KINDS
 from sar_keras.preparation.measuring import Measurements, measure_chips

@@ -6,11 +6,11 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+from sar_keras.commands.train import check_devices
 from sar_keras.config.study_plan import Execution, PlannedRun, Study
 from sar_keras.config.weights import weights_file, weights_run
 from sar_keras.errors import InputError, first_line, require_path
 from sar_keras.reports.tables import as_plain_text
-from sar_keras.runs.commands.train import check_devices
 from sar_keras.runs.earlier import survey_for
 from sar_keras.studies.dask_executor import require_dask, run_on_dask
 from sar_keras.studies.job import Job, folder_of
@@ -23,7 +23,7 @@ from sar_keras.utils.backend import LEFT_OUT_UNDER_JAX, uses_tensorflow
 from sar_keras.utils.console import progress, say
 from sar_keras.utils.storage import held_alone, holds_anything, write_json
 
-FORMAT_VERSION = 1
+STUDY_FORMAT = 1
 ANOTHER_FOLDER = "use a new --study_dir"
 
 
@@ -91,7 +91,7 @@ def _refuse_other_folder(marker: Path) -> None:
             )
         return
     try:
-        is_newer = json.loads(marker.read_bytes())["format_version"] > FORMAT_VERSION
+        is_newer = json.loads(marker.read_bytes())["format_version"] > STUDY_FORMAT
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{marker}: is damaged ({first_line(error)}); restore it") from None
     if is_newer:
@@ -136,7 +136,7 @@ def _open(runs: list[PlannedRun], marker: Path, prepared: Path) -> PreparedChips
 
 def _mark(marker: Path) -> None:
     if not marker.exists():
-        write_json(marker, {"format_version": FORMAT_VERSION})
+        write_json(marker, {"format_version": STUDY_FORMAT})
 
 
 def _carry_out(jobs: list[Job], execution: Execution, on_ending: Callable[[Job, str], RunResult]) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sar_keras.evaluation.metrics import score
+from sar_keras.evaluation.metrics import labels_behind, score
 from sar_keras.reports.tables import Table
 from sar_keras.studies.comparison import AcrossSplits, Summary, WithinSplit
 from sar_keras.studies.results import Results
@@ -116,7 +116,7 @@ def class_table(summaries: list[Summary]) -> Table:
     rows, classes = [], next(iter(summaries[0].runs.values())).metrics["classes"]
     for one in summaries:
         confusion = np.sum(one.values("confusion"), axis=0)
-        scores = score(confusion, classes, classes[0])["per_class"]
+        scores = score(*labels_behind(confusion), classes, classes[0])["per_class"]
         for name, counts in zip(classes, confusion, strict=True):
             shares = (_percent(scores[name][metric]) for metric in ("precision", "recall", "f1"))
             rows.append([one.variant.name, name, *shares, *map(str, counts)])

@@ -1,1 +1,1 @@
-"""The feed, batches, augmentation, fitting, probes and checkpoints."""
+"""What trains one network: the feed, batches, augmentation, optimisers, the step, and its logs."""

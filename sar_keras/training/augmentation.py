@@ -25,7 +25,8 @@ class Augmentation:
     def draw(self, shape: tuple[int, ...], seed: int, step: int) -> dict[str, np.ndarray]:
         """For a batch of `shape`."""
         random = np.random.default_rng([seed, AUGMENTATION_STREAM, step])
-        count, sides = shape[0], np.array(shape[2:0:-1])
+        count, height, width = shape[:3]
+        sides = np.array([width, height])
         angle = np.radians(random.uniform(-1, 1, count) * self.rotation)
         may_flip = np.array([self.flips != "none", self.flips == "both"])
         signs = np.where(may_flip & (random.random((count, 2)) < 0.5), -1, 1)
@@ -57,13 +58,12 @@ def _resample(images: Any, transforms: Any) -> Any:
         source = ops.mod(across * columns + down * rows + offset + 0.5, 2 * side)
         source = ops.clip(ops.minimum(source, 2 * side - source) - 0.5, 0, side - 1)
         low = ops.minimum(ops.floor(source), side - 2)
-        index, share = ops.cast(low, "int32"), source - low
+        index = ops.cast(low, "int32")
+        share = source - low
         return [(index, 1 - share), (index + 1, share)]
 
-    pixels, starts = (
-        ops.reshape(images, [-1, bands]),
-        ops.arange(ops.shape(images)[0])[:, None] * (height * width),
-    )
+    pixels = ops.reshape(images, [-1, bands])
+    starts = ops.arange(ops.shape(images)[0])[:, None] * (height * width)
     moved = sum(
         ops.take(pixels, starts + row * width + column, axis=0) * (row_share * column_share)[..., None]
         for (row, row_share), (column, column_share) in product(neighbours(1, height), neighbours(0, width))

@@ -6,14 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sar_keras.training.augmentation import Augmentation
+from sar_keras.utils.batching import batch_slices
 
 SAMPLING_STREAM = 1
-
-
-@dataclass(frozen=True)
-class Examples:
-    images: np.ndarray
-    targets: np.ndarray
 
 
 def chip_weights(targets: np.ndarray, sampling: str) -> np.ndarray:
@@ -30,17 +25,22 @@ class Batches:
 
     def draw(self, targets: np.ndarray, epoch: int) -> np.ndarray:
         """Indices of shape (steps, size). Every batch is full, which batch norm and Circle both need."""
-        random, shape = np.random.default_rng([self.seed, SAMPLING_STREAM, epoch]), (self.steps, self.size)
+        random = np.random.default_rng([self.seed, SAMPLING_STREAM, epoch])
+        shape = (self.steps, self.size)
         if self.sampling == "natural":
             return np.resize(random.permutation(len(targets)), shape)
         weights = chip_weights(targets, self.sampling)
         return random.choice(len(targets), shape, p=weights / weights.sum())
 
-    def calls(self, examples: Examples, epoch: int, steps_a_call: int) -> Iterator[tuple[dict, np.ndarray]]:
-        """The arguments of each `Trainer.run_steps`. What is drawn does not depend on `steps_a_call`."""
-        batches, shape = self.draw(examples.targets, epoch), (self.size, *examples.images.shape[1:])
-        for start in range(0, self.steps, steps_a_call):
-            chosen, first = batches[start : start + steps_a_call], epoch * self.steps + start
-            draws = [self.augmentation.draw(shape, self.seed, first + step) for step in range(len(chosen))]
-            stacked = {name: np.stack([draw[name] for draw in draws]) for name in draws[0]}
-            yield stacked | {"images": examples.images[chosen]}, examples.targets[chosen].astype(np.int32)
+    def calls(
+        self, images: np.ndarray, targets: np.ndarray, epoch: int, steps_per_call: int
+    ) -> Iterator[tuple[dict, np.ndarray]]:
+        """The arguments of each `Trainer.run_steps`. What is drawn does not depend on `steps_per_call`."""
+        indices = self.draw(targets, epoch)
+        batch_shape = (self.size, *images.shape[1:])
+        step_numbers = range(epoch * self.steps, (epoch + 1) * self.steps)
+        for steps in batch_slices(self.steps, steps_per_call):
+            draws = [self.augmentation.draw(batch_shape, self.seed, number) for number in step_numbers[steps]]
+            inputs = {name: np.stack([draw[name] for draw in draws]) for name in draws[0]}
+            inputs["images"] = images[indices[steps]]
+            yield inputs, targets[indices[steps]].astype(np.int32)

@@ -1,6 +1,6 @@
 """Reads and prepares each chip once."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -16,31 +16,34 @@ from sar_keras.utils.parallel import map_in_threads
 def prepare_all(
     records: Sequence[ChipRecord], options: ReadOptions, spec: PreparationSpec, with_tf_data: bool = False
 ) -> Prepared:
-    """The result is the cache: arrays, since weighted sampling needs any chip at any step."""
-    cache = Prepared(*(np.zeros((len(records), *shape), np.float32) for shape in (spec.shape, [len(LAGS)])))
-    failures: list[InputError] = []
-
-    def prepare(index: int) -> Prepared:
-        try:
-            return prepare_record(records[index], options, spec)
-        except InputError as error:
-            # Raised here, it would come out of TensorFlow wrapped in a traceback.
-            failures.append(error)
-            return cache.take(index)
-
+    """The chips are kept as arrays, since weighted sampling needs any of them at any step."""
     count = len(records)
-    chips = _map_in_tf_data(prepare, count) if with_tf_data else map_in_threads(prepare, range(count))
-    for index, (image, grain) in enumerate(progress(chips, "Preparing", total=count)):
-        if failures:
-            raise failures[0]
-        cache.images[index], cache.grains[index] = image, grain
-    return cache
+    views = {name: np.zeros((count, *view.shape), np.float32) for name, view in spec.views.items()}
+    speckle = np.zeros((count, len(LAGS)), np.float32)
+    errors: dict[int, InputError] = {}
 
+    def prepare(index: np.int64) -> np.int64:
+        try:
+            chip = prepare_record(records[int(index)], options, spec)
+        except InputError as error:
+            # If it were raised here, TensorFlow would wrap it in a traceback.
+            errors[int(index)] = error
+            return index
+        for name, image in chip.views.items():
+            views[name][index] = image
+        speckle[index] = chip.speckle
+        return index
 
-def _map_in_tf_data(prepare: Callable[[int], Prepared], count: int) -> Iterator[Prepared]:
-    import tensorflow as tf
+    if with_tf_data:
+        import tensorflow as tf
 
-    def as_tensors(index: tf.Tensor) -> list[tf.Tensor]:
-        return tf.numpy_function(prepare, [index], [tf.float32] * 2, stateful=False)
-
-    return tf.data.Dataset.range(count).map(as_tensors, tf.data.AUTOTUNE).as_numpy_iterator()
+        dataset = tf.data.Dataset.range(count).map(
+            lambda index: tf.numpy_function(prepare, [index], tf.int64), tf.data.AUTOTUNE
+        )
+        finished = dataset.as_numpy_iterator()
+    else:
+        finished = map_in_threads(prepare, np.arange(count))
+    for index in progress(finished, "Preparing", total=count):
+        if index in errors:
+            raise errors[index]
+    return Prepared(views, speckle)

@@ -1,5 +1,7 @@
 """Each epoch's logs, and what follows from them."""
 
+import math
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,42 +10,42 @@ from sar_keras.errors import InputError
 from sar_keras.utils.storage import write_csv
 from sar_keras.utils.tables import plain_columns, read_table
 
+# Each epoch's losses, accuracies, learning rates and seconds.
 History = list[dict[str, float]]
 
 
-def log_loss(targets: np.ndarray, probabilities: np.ndarray) -> float:
-    of_truth = probabilities[np.arange(len(targets)), targets].astype(np.float64)
-    return float(-np.log(np.maximum(of_truth, 1e-12)).mean())
+def require_finite(value: float, epoch: int) -> None:
+    """`epoch` counts from 0."""
+    if not math.isfinite(value):
+        raise InputError(
+            f"the loss is not finite in epoch {epoch + 1}; lower --learning_rate and start in a new folder"
+        )
 
 
-def validation_logs(targets: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:
-    """The loss is the log loss whatever was trained, so that recipes can be compared by it."""
-    right = probabilities.argmax(axis=1) == targets
-    return {
-        "validation_loss": log_loss(targets, probabilities),
-        "validation_accuracy": float(right.mean()),
-        "validation_balanced_accuracy": float(
-            np.mean([right[targets == k].mean() for k in np.unique(targets)])
-        ),
-    }
+def mean_logs(many: Sequence[dict[str, float]]) -> dict[str, float]:
+    """Each name's mean, over the logs that have it."""
+    names = dict.fromkeys(name for logs in many for name in logs)
+    return {name: float(np.mean([logs[name] for logs in many if name in logs])) for name in names}
 
 
 def kept_epoch(history: History, keep: str) -> int:
     """From 1. Without validation chips it is the last."""
     if keep == "last" or not history or "validation_loss" not in history[0]:
         return len(history)
-    merits = [
-        (logs["validation_accuracy"] * (keep == "best_accuracy"), -logs["validation_loss"])
-        for logs in history
-    ]
-    return merits.index(max(merits)) + 1
+    if keep == "best_accuracy":
+        # The loss breaks ties.
+        best = max(history, key=lambda logs: (logs["validation_accuracy"], -logs["validation_loss"]))
+    else:
+        best = min(history, key=lambda logs: logs["validation_loss"])
+    return history.index(best) + 1
 
 
 def describe_epoch(history: History, epochs: int) -> str:
-    line = f"Epoch {len(history)}/{epochs}: loss {{loss:.3f}}, accuracy {{accuracy:.1%}}"
-    if "validation_loss" in history[-1]:
-        line += "; validation loss {validation_loss:.3f}, accuracy {validation_accuracy:.1%}"
-    return line.format(**history[-1])
+    logs = history[-1]
+    line = f"Epoch {len(history)}/{epochs}: loss {logs['loss']:.3f}, accuracy {logs['accuracy']:.1%}"
+    if "validation_loss" in logs:
+        line += f"; validation loss {logs['validation_loss']:.3f}, accuracy {logs['validation_accuracy']:.1%}"
+    return line
 
 
 def write_history(path: Path, history: History) -> None:

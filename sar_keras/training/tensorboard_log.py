@@ -15,7 +15,9 @@ from sar_keras.config.settings import as_text
 from sar_keras.training.augmentation import Augmentation, augment
 from sar_keras.utils.storage import remove, write_text, written_whole
 
-SPRITE_SIDE, INPUTS_SHOWN, MAX_PROJECTED = 48, 8, 1000
+SPRITE_SIDE = 48
+INPUTS_SHOWN = 8
+MAX_PROJECTED = 1000
 
 
 class TensorBoardLog:

@@ -1,3 +1,5 @@
+"""The training step."""
+
 from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Any

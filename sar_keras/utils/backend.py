@@ -26,27 +26,29 @@ def uses_tensorflow() -> bool:
 
 
 @functools.cache
-def start_backend() -> str:
-    """Imports the back end and returns the kind of device that it will compute on."""
-    if uses_tensorflow():
-        return _start_tensorflow()
-    import jax
-
-    return jax.default_backend().upper()
-
-
-def _start_tensorflow() -> str:
+def start_backend() -> None:
+    """Imports the back end. It must come before the first import of Keras."""
+    if not uses_tensorflow():
+        return
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # TensorFlow turns oneDNN on by itself only for some processors.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     with without_library_logs():
-        import tensorflow as tf
-
-        gpus = tf.config.list_physical_devices("GPU")
+        device_kind()  # the search for devices is where most of the chatter comes from
     for name in ("tensorflow", "absl"):
         logging.getLogger(name).setLevel(logging.ERROR)
-    return "GPU" if gpus else "CPU"
+
+
+def device_kind() -> str:
+    """What the back end computes on, such as CPU or GPU."""
+    if uses_tensorflow():
+        import tensorflow as tf
+
+        return "GPU" if tf.config.list_physical_devices("GPU") else "CPU"
+    import jax
+
+    return jax.default_backend().upper()
 
 
 @contextmanager

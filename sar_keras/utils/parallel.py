@@ -14,13 +14,6 @@ def count_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_background(function: Callable[[], Result]) -> Future[Result]:
-    pool = ThreadPoolExecutor(1)
-    future = pool.submit(function)
-    pool.shutdown(wait=False)
-    return future
-
-
 def read_ahead(items: Iterable[Item]) -> Iterator[Item]:
     """Makes each item, which may not be None, in another thread while the one before it is used."""
     iterator = iter(items)

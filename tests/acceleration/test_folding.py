@@ -6,9 +6,10 @@ from keras import ops
 from sar_keras.acceleration.folding import ConstantConvolution, fold
 from sar_keras.acceleration.graph_rewrite import rewrite
 from sar_keras.config.recipe import Recipe
+from sar_keras.models import join_networks
 from sar_keras.models.graph import layers_within
 from sar_keras.models.layers.resize import resize
-from sar_keras.runs.assembly import build_classifier
+from tests.helpers import network_for
 
 
 @pytest.mark.parametrize(("old", "new"), [((128, 48), (8, 3)), ((75, 75), (1, 1)), ((71, 97), (33, 97))])
@@ -33,7 +34,7 @@ def test_resize_is_the_resize_that_stored_models_were_trained_with(old, new):
 def test_folding_changes_no_answer(flags, capsys):
     recipe, random = Recipe(weights="none", **flags), np.random.default_rng(0)
     shape = (flags["image_size"], flags["image_size"], 1)
-    classifier = build_classifier(recipe, shape, 3)
+    classifier = join_networks([network_for(recipe, shape, 3, recipe.members[0])])
     for weight in classifier.weights:
         if weight.ndim == 1:  # or every batch norm would do nothing
             weight.assign(weight + random.uniform(0, 0.1, weight.shape))
@@ -44,7 +45,7 @@ def test_folding_changes_no_answer(flags, capsys):
     left = list(layers_within(folded))
     assert not any(type(layer) is keras.layers.Conv2D for layer in left)
     if "members" in flags:
-        assert sum(isinstance(layer, keras.layers.BatchNormalization) for layer in left) == 2  # the heads'
+        assert sum(isinstance(layer, keras.layers.BatchNormalization) for layer in left) == 1  # the head's
 
 
 def odd_network():
@@ -70,7 +71,7 @@ def test_only_what_is_recognised_is_replaced():
 def test_a_rewrite_that_changes_the_answer_is_dropped(capsys):
     plain = odd_network()
     assert rewrite(plain, lambda model: {model.layers[2]: keras.layers.Identity()}) is plain
-    assert "runs without its speed-ups: its faster form gives other answers" in capsys.readouterr().out
+    assert "runs without its speed-ups: its faster form gives other outputs" in capsys.readouterr().out
 
 
 @pytest.mark.slow

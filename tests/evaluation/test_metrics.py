@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
-from sklearn import metrics as reference
 
-from sar_keras.evaluation.metrics import confusion_matrix, score
+from sar_keras.evaluation.metrics import labels_behind, score
 
 
 @pytest.mark.parametrize(
@@ -20,24 +19,23 @@ from sar_keras.evaluation.metrics import confusion_matrix, score
     ids=["transfer", "fine_tuning"],
 )
 def test_paper_2_table_6_follows_from_its_table_5(table_5, table_6):
-    scores = score(np.array(table_5), ["Bulk", "Container", "Tanker"], "Container")
+    scores = score(*labels_behind(np.array(table_5)), ["Bulk", "Container", "Tanker"], "Container")
     rows = scores["per_class"].values()
     assert [[round(row[name], 4) for name in ("precision", "recall", "f1")] for row in rows] == table_6
     assert scores["baseline_accuracy"] == 47 / 133
 
 
 def test_wilsons_interval():
-    assert score(np.array([[5, 1], [1, 3]]), ["a", "b"], "a")["accuracy_interval"] == pytest.approx(
-        [0.4902, 0.9433], abs=1e-4
-    )
+    assert score(*labels_behind(np.array([[5, 1], [1, 3]])), ["a", "b"], "a")[
+        "accuracy_interval"
+    ] == pytest.approx([0.4902, 0.9433], abs=1e-4)
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_against_scikit_learn_with_a_class_absent(seed):
-    random = np.random.default_rng(seed)
-    truth, answers = random.integers(0, 3, 40), random.integers(0, 4, 40)
-    scores = score(confusion_matrix(truth, answers, 4), list("abcd"), "a")
-    means = {"labels": [0, 1, 2], "average": "macro"}
-    assert scores["accuracy"] == pytest.approx(reference.accuracy_score(truth, answers))
-    assert scores["balanced_accuracy"] == pytest.approx(reference.recall_score(truth, answers, **means))
-    assert scores["macro_f1"] == pytest.approx(reference.f1_score(truth, answers, **means))
+def test_a_class_with_no_chips_is_left_out_of_the_means():
+    confusion = np.array([[3, 0, 1], [2, 0, 0], [0, 0, 0]])
+    scores = score(*labels_behind(confusion), list("abc"), "a")
+    assert scores["confusion"] == confusion.tolist()
+    assert (scores["accuracy"], scores["balanced_accuracy"]) == (3 / 6, (3 / 4 + 0) / 2)
+    assert scores["macro_f1"] == pytest.approx((6 / 9 + 0) / 2)
+    assert scores["per_class"]["b"] == {"chips": 2, "precision": None, "recall": 0, "f1": 0}
+    assert scores["per_class"]["c"] == {"chips": 0, "precision": 0, "recall": None, "f1": None}

@@ -2,18 +2,21 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from sar_keras.chips.layouts import list_inputs
 from sar_keras.chips.reading import load_chip
 from sar_keras.config.options import ReadOptions
-from sar_keras.export.preparation_ops import PORTED_SUPPRESSIONS, prepare_chips
+from sar_keras.datasets.layouts import list_inputs
+from sar_keras.export.formats import SUPPRESSIONS_INSIDE
+from sar_keras.export.preparation_ops import prepare_chips
 from sar_keras.preparation import PreparationSpec, prepare_chip
 from sar_keras.preparation.prepare import prepare_amplitudes
 from tests.helpers import ship
 
+PORTED_SUPPRESSIONS = sorted(SUPPRESSIONS_INSIDE["saved_model"])
+
 
 def in_graph(**fields):
     spec = PreparationSpec(
-        **{"spacing": None, "image_size": 64, "fixed_scale": None, "grain_side": 33} | fields
+        **{"spacing": None, "image_size": 64, "fixed_scale": None, "speckle_side": 33} | fields
     )
     signature = [tf.TensorSpec([None, None, None, spec.bands])]
     return spec, tf.function(lambda chips: prepare_chips(chips, spec), signature, autograph=False)
@@ -23,10 +26,10 @@ def assert_forms_agree(chips, **fields):
     spec, prepare = in_graph(**fields)
     for chip in chips:
         raw = chip.astype(np.float32)
-        for ours, wanted in zip(
-            prepare(np.atleast_3d(raw)[None]), prepare_amplitudes(raw, spec), strict=True
-        ):
-            np.testing.assert_allclose(ours[0], wanted, atol=2e-4)
+        views, speckle = prepare(np.atleast_3d(raw)[None])
+        wanted = prepare_amplitudes(raw, spec)
+        np.testing.assert_allclose(views["images"][0], wanted.images, atol=2e-4)
+        np.testing.assert_allclose(speckle[0], wanted.speckle, atol=2e-4)
 
 
 @pytest.mark.parametrize("suppression", PORTED_SUPPRESSIONS)
@@ -76,5 +79,5 @@ def test_a_batch_is_prepared_chip_by_chip():
     spec, prepare = in_graph(suppression="maxmedian", window=(64, 64))
     chips = np.stack([ship(0) * 1.0, ship(1) * 1e-3]).astype(np.float32)
     np.testing.assert_allclose(
-        prepare(chips[..., None])[0], [prepare_chip(chip, spec) for chip in chips], atol=1e-5
+        prepare(chips[..., None])[0]["images"], [prepare_chip(chip, spec) for chip in chips], atol=1e-5
     )

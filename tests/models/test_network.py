@@ -12,8 +12,9 @@ from sar_keras.errors import InputError
 from sar_keras.models import count_multiply_adds
 from sar_keras.models.backbones.inception_weights import UNITS
 from sar_keras.models.backbones.pretrained import build_backbone, input_scaling
-from sar_keras.runs.assembly import build_classifier
-from tests.helpers import resnet18_tensors
+from sar_keras.models.graph import backbone_of, base_of
+from sar_keras.models.stages import with_stage_outputs
+from tests.helpers import network_for, resnet18_tensors
 
 
 @pytest.mark.parametrize(
@@ -21,9 +22,7 @@ from tests.helpers import resnet18_tensors
     [({}, 11.209, 2.37), ({"stem": "three_conv", "simam": True}, 11.202, 8.98)],
 )
 def test_paper_1_table_3(flags, parameters, multiply_adds):
-    network = build_classifier(
-        Recipe(weights="none", loss="softtriple", head="pooled", **flags), (256, 256, 1), 5
-    )
+    network = network_for(Recipe(weights="none", loss="softtriple", head="pooled", **flags), (256, 256, 1), 5)
     weights = [weight for weight in network.trainable_weights if weight.name != "proxies"]
     assert round(sum(np.prod(weight.shape) for weight in weights) / 1e6, 3) == parameters
     assert round(count_multiply_adds(network) / 1e9, 2) == multiply_adds
@@ -33,22 +32,45 @@ def test_paper_1_table_3(flags, parameters, multiply_adds):
 def test_input_scaling_is_what_kerass_weights_expect(backbone):
     scaling, grey = input_scaling(backbone, "imagenet"), np.full((1, 1, 3), 0.3)
     expected = getattr(keras.applications, backbone).preprocess_input(255 * grey)
-    np.testing.assert_allclose((grey - scaling.mean) / scaling.deviation, expected, atol=1e-4)
+    np.testing.assert_allclose((grey - scaling.mean) / scaling.std, expected, atol=1e-4)
 
 
-def test_input_scaling_follows_torch_weights():
-    network = build_classifier(
-        Recipe(backbone="vgg16", weights="timm/vgg16.tv_in1k", probes=""), (32, 32, 1), 2, "none"
-    ).get_layer("network")
-    scaled = network.get_layer("base").get_layer("input_scaling")(np.ones((1, 1, 1, 3)))
+def test_input_scaling_follows_torch_weights(tmp_path):
+    save_file(resnet18_tensors(), tmp_path / "w.safetensors")
+    network = network_for(Recipe(weights=tmp_path / "w.safetensors"), (32, 32, 1), 2)
+    scaled = base_of(network).get_layer("input_scaling")(np.ones((1, 1, 1, 3)))
     np.testing.assert_allclose(np.ravel(scaled), [0.515 / 0.229, 0.544 / 0.224, 0.594 / 0.225], rtol=1e-5)
+    assert input_scaling("vgg16", "timm/vgg16.tv_in1k") == input_scaling("resnet18", "imagenet")
+
+
+@pytest.mark.parametrize("side", [34, 128])
+@pytest.mark.parametrize(
+    ("flags", "widths"),
+    [
+        ({"stages": 3}, [64, 128, 256]),
+        ({"stages": 3, "drop_stages": 0}, [128, 256, 512]),
+        ({"head": "pooled"}, [512]),
+        ({"head": "pooled", "drop_stages": 2}, [128]),
+    ],
+)
+def test_the_stages_that_are_pooled(flags, widths, side):
+    backbone = backbone_of(network_for(Recipe(weights="none", **flags), (side, side, 1), 2))
+    assert [output.shape[-1] for output in backbone.outputs] == widths
+
+
+def test_a_stage_ends_with_its_residual_sum_even_if_that_is_no_layer():
+    images = keras.Input((8, 8, 3))
+    summed = images + keras.layers.Conv2D(3, 1, kernel_initializer="zeros")(images)
+    backbone = keras.Model(images, keras.layers.MaxPooling2D()(summed))
+    first, _ = with_stage_outputs(backbone, 2)(np.ones((1, 8, 8, 3)))
+    assert np.all(first == 1)
 
 
 def test_the_new_stem_starts_as_the_old_one(tmp_path):
     save_file(resnet18_tensors(), tmp_path / "w.safetensors")
 
     def response_to_flat_grey(stem):
-        backbone = build_backbone("resnet18", (32, 32), str(tmp_path / "w.safetensors"), stem=stem)
+        backbone = build_backbone("resnet18", (32, 32), str(tmp_path / "w.safetensors"), {"stem": stem})
         return keras.Model(backbone.input, backbone.get_layer("bn1").output)(np.full((1, 32, 32, 3), -2.0))[
             0, 8, 8
         ]
@@ -81,7 +103,7 @@ def test_convnext_with_timms_weights_knows_a_cat():
         build_backbone("convnext_tiny", (224, 224), name),
         input_scaling("convnext_tiny", name),
     )
-    photo = (skimage.transform.resize(skimage.data.chelsea(), (224, 224)) - scaling.mean) / scaling.deviation
+    photo = (skimage.transform.resize(skimage.data.chelsea(), (224, 224)) - scaling.mean) / scaling.std
     # timm pools before the last normalisation.
     norm = backbone.layers[-1]
     pooled = np.mean(keras.Model(backbone.input, norm.input)(photo[None]), axis=(1, 2), keepdims=True)
@@ -107,7 +129,7 @@ def test_weights_that_cannot_be_had_stop_the_run(tmp_path, monkeypatch):
 
 
 def test_bn_inception_has_table_3s_size():
-    network = build_classifier(
+    network = network_for(
         Recipe(backbone="bn_inception", weights="none", loss="circle", head="pooled"), (256, 256, 1), 5
     )
     weights = [weight for weight in network.trainable_weights if weight.name != "proxies"]
@@ -124,9 +146,7 @@ def test_starting_weights_follow_the_seed_alone(flags):
     first, again, other = (
         [
             variable.numpy()
-            for variable in build_classifier(
-                Recipe(weights="none", seed=seed, **flags), (71, 71, 1), 2
-            ).variables
+            for variable in network_for(Recipe(weights="none", seed=seed, **flags), (71, 71, 1), 2).variables
         ]
         for seed in (1, 1, 2)
     )

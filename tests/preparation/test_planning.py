@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from sar_keras.chips.survey import survey_dataset
 from sar_keras.config.recipe import Recipe
+from sar_keras.datasets.survey import survey_dataset
 from sar_keras.preparation import PreparationSpec, prepare_chip
 from sar_keras.preparation.measuring import Measurements, measure_chips
 from sar_keras.preparation.planning import plan_run

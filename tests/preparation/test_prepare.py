@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from sar_keras.chips.survey import survey_dataset
 from sar_keras.config.recipe import Recipe
+from sar_keras.datasets.survey import survey_dataset
 from sar_keras.errors import InputError
 from sar_keras.preparation import PreparationSpec, prepare_chip
 from sar_keras.preparation.measuring import measure_chips

@@ -5,9 +5,9 @@ import csv
 import pytest
 from playwright.sync_api import expect
 
-from sar_keras.chips.classes import select_classes
-from sar_keras.chips.layouts import list_dataset
 from sar_keras.config.options import DataOptions
+from sar_keras.datasets.classes import select_classes
+from sar_keras.datasets.layouts import list_dataset
 from sar_keras.preparation import PreparationSpec
 from sar_keras.reports.review_page import Suspect, write_review
 from tests.helpers import class_folders

@@ -4,7 +4,7 @@ import pytest
 from filelock import FileLock
 
 import tests.with_tensorflow  # noqa: F401
-from sar_keras.chips.simulator import write_simulated_dataset
+from sar_keras.datasets.simulator import write_simulated_dataset
 from tests.helpers import geo_tags, run, save, ship
 from tests.runs.shared_run import FLAGS, ODD_CLASS
 
@@ -38,7 +38,7 @@ def training(data, common_folder):
 def without_export():
     """For tests that need no SavedModel, whose export takes half the time of a small run."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("sar_keras.runs.pipeline.export_model", lambda *_: None)
+        patch.setattr("sar_keras.pipeline.completing.export_model", lambda *_: None)
         yield
 
 

@@ -8,12 +8,12 @@ import sys
 import numpy as np
 import pytest
 
+from sar_keras.inference.engine import Engine
 from sar_keras.models import flips_of
-from sar_keras.models.inference import run_classifier
+from sar_keras.models.running import run_model
+from sar_keras.pipeline.saving import export_model
 from sar_keras.runs import Recipe, enroll, load_model, train
-from sar_keras.runs.engine import Engine
 from sar_keras.runs.folder import RunFolder
-from sar_keras.runs.saving import export_model
 from tests.helpers import ROOT, class_folders, save, ship
 
 pytestmark = pytest.mark.slow
@@ -28,7 +28,7 @@ def trained(data, tmp_path_factory):
 
 
 def assert_answers_as_keras(model):
-    ours, plain = model.run(IMAGES), run_classifier(model.classifier, IMAGES)
+    ours, plain = model.run(IMAGES), run_model(model.classifier, IMAGES)
     assert ours.keys() == plain.keys()
     for name, values in plain.items():
         np.testing.assert_allclose(ours[name], values, rtol=1e-3, atol=1e-3 * np.abs(values).max())

@@ -9,7 +9,6 @@ import pytest
 
 from sar_keras.chips import read_chip
 from sar_keras.errors import InputError
-from sar_keras.models import networks_of
 from sar_keras.models.graph import backbone_of
 from sar_keras.runs import Recipe, evaluate, load_model, train
 from sar_keras.runs.earlier import choose_split, survey_for
@@ -101,8 +100,8 @@ def test_starting_from_a_run_with_other_classes_and_bands(first, tmp_path):
         )
     recipe = replace(RECIPE, weights=first / "run", band="1,2", freeze_base=True, test_fraction=0.5, seed=3)
     train(tmp_path / "data", tmp_path / "run", recipe)
-    models = [networks_of(load_model(one / "run").classifier)[0] for one in (first, tmp_path)]
-    for pair in zip(*(backbone_of(one.get_layer("base")).get_weights() for one in models), strict=True):
+    models = [load_model(one / "run").classifier.get_layer("network") for one in (first, tmp_path)]
+    for pair in zip(*(backbone_of(one).get_weights() for one in models), strict=True):
         np.testing.assert_array_equal(*pair)
     learnt = {int(name[2:5]) for name, side in sides(first / "run").items() if side != "test"}
     tested = {int(name[2:-4]) for name, side in sides(tmp_path / "run").items() if side == "test"}

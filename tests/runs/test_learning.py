@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from sar_keras.chips.simulator import simulate_chip
 from sar_keras.config.flagfiles import expand_flags
+from sar_keras.datasets.simulator import simulate_chip
 from sar_keras.runs import Recipe, enroll, evaluate, train
 from tests.helpers import read_csv, save
 from tests.runs.shared_run import FLAGS, platform
@@ -62,7 +62,7 @@ def test_an_enrolled_class_is_recalled_and_costs_the_others_little(trained, chip
 def test_from_the_review_pages_keys_to_a_corrected_run(chips, page, tmp_path, monkeypatch):
     # Which chips so small a run suspects is a matter of luck, so three are named.
     suspects = {index: np.array([0.1, 0.9]) for index in range(3)}
-    monkeypatch.setattr("sar_keras.runs.reporting.find_suspects", lambda *_: suspects)
+    monkeypatch.setattr("sar_keras.pipeline.label_check.find_suspects", lambda *_: suspects)
     recipe = Recipe(weights="none", image_size=32, epochs=1, test_fraction=0)
     train(chips, tmp_path / "first", recipe)
     relabelled, dropped, *others = read_csv(tmp_path / "first" / "suspect_labels.csv")

@@ -8,7 +8,7 @@ import pytest
 import tensorflow as tf
 
 from sar_keras.chips import read_chip
-from sar_keras.chips.simulator import simulate_chip
+from sar_keras.datasets.simulator import simulate_chip
 from sar_keras.errors import InputError
 from sar_keras.runs import Recipe, evaluate, load_model, predict, read_for_serving, train
 from sar_keras.training.history import read_history
@@ -89,7 +89,7 @@ def test_the_grain_gives_away_intensities_and_a_coarser_spacing(model, serve):
 
 def test_every_chip_is_learnt_from_and_the_plan_is_stored_and_shown(trained, model):
     learnt = [row for row in read_csv(trained / "split.csv") if row["split"] != "test"]
-    assert len(model.trust.references) == len(learnt) == 30
+    assert len(model.postprocessing.references) == len(learnt) == 30
     assert ["validation_loss" in logs for logs in read_history(trained / "history.csv")] == [
         True,
         True,

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from sar_keras.chips.georeference import Placement
+from sar_keras.chips.georeference import Georeference
 from sar_keras.chips.tiff import write_tiff
 from sar_keras.errors import InputError
-from sar_keras.runs import Recipe, ais_rows, audit, cut, detect, load_model, predict, train
+from sar_keras.runs import Recipe, audit, cut, detect, detection_rows, load_model, predict, train
 from sar_keras.scenes.simulator import write_simulated_scene
 from tests.helpers import geotiff, probabilities_in, read_csv
 from tests.scenes.generated import UTM, amplitudes_of, sea
@@ -51,7 +51,7 @@ def test_each_ship_gets_what_predict_gives_its_chip(tmp_path, capsys, monkeypatc
             assert float(ship[name]) == pytest.approx(float(wanted[name]), abs=1e-3)
 
     # So brief a run is sure of nothing, so any answer is made to count.
-    monkeypatch.setattr(ais_rows, "MIN_CONFIDENCE", 0)
+    monkeypatch.setattr(detection_rows, "MIN_CONFIDENCE", 0)
     for ship in detect(scene, tmp_path / "ships.csv", run, ais=table).ships:
         differs = ship["label"] != ship["ais_type"] and not ship["unfamiliar"]
         assert (ship["ais_status"], ship["ais_mismatch"]) == ("matched", "type" if differs else None)
@@ -95,7 +95,7 @@ def test_detect_reads_a_scene_as_the_chips_were_cut(tmp_path, capsys):
         named,
         np.dstack([VV, amplitudes_of(sea(VV.shape))]),
         names=["VV", "VH"],
-        **Placement.local((10, 10)).as_profile(),
+        **Georeference.local((10, 10)).as_profile(),
     )
     ships = detect(named, tmp_path / "ships.csv", run, input_scale="amplitude", land="none").ships
     assert {(ship["label"], bool(ship["length_m"])) for ship in ships} == {(None, True)}

@@ -89,18 +89,17 @@ def test_the_command_that_made_it_still_finds_it_and_restores_its_export(stored)
     np.testing.assert_allclose(served, probabilities_in(stored / "format_2.csv")[0], atol=1e-3)
 
 
-def test_an_unfinished_run_goes_on_from_its_checkpoint(stored, monkeypatch):
+@pytest.mark.usefixtures("without_export")
+def test_an_unfinished_run_trains_again_on_its_split_and_says_so(stored, monkeypatch, capsys):
     monkeypatch.setattr("sar_keras.models.backbones.resnet18.WIDTHS", (4, 4, 6, 8))
     folder = stored / "format_3_unfinished"
-    before = read_csv(folder / "history.csv")
+    before = snapshot(folder)
     train(stored / "chips", folder, recipe_of(folder))
-    assert [row["loss"] for row in read_csv(folder / "history.csv")[:5]] == [row["loss"] for row in before]
-    # The last epoch's rate is nearly 0, so rounding in it moves nothing far.
-    np.testing.assert_allclose(
-        probabilities_in(folder / "predictions.csv"),
-        probabilities_in(stored / "format_3" / "predictions.csv"),
-        atol=0.01,
-    )
+    printed = capsys.readouterr().out
+    assert printed.index("its training starts again") < printed.index("Epoch 1/6")
+    assert all(snapshot(folder)[folder / name] == before[folder / name] for name in ("run.json", "split.csv"))
+    now, then = (read_csv(run / "predictions.csv") for run in (folder, stored / "format_3"))
+    assert [row["path"] for row in now] == [row["path"] for row in then]
 
 
 def test_a_prepared_file_of_format_2_still_trains(stored):

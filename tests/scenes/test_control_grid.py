@@ -32,12 +32,12 @@ def test_ships_off_a_hilly_coast_lie_where_they_are_anywhere_on_earth(centre, wa
     heights = random.uniform(0, 1500, len(rows)) * (rows + columns < 9000)
     places = truth(rows, columns, heights)
     points = list(map(GroundControlPoint, rows + 0.5, columns + 0.5, *places, heights + water))
-    placement, pixels = GridPlacement(points, WGS84, SHAPE), random.uniform(0, 10_000, (2, 500))
-    errors = metres_apart(placement.to_lonlat(*pixels), truth(*pixels))
+    georeference, pixels = GridPlacement(points, WGS84, SHAPE), random.uniform(0, 10_000, (2, 500))
+    errors = metres_apart(georeference.to_lonlat(*pixels), truth(*pixels))
     assert np.median(errors) < 10
     assert errors.max() < 150
-    np.testing.assert_allclose(placement.to_pixel(*placement.to_lonlat(*pixels)), pixels, atol=0.01)
-    far_side = placement.to_pixel([centre[0] + 180], [-centre[1]])
+    np.testing.assert_allclose(georeference.to_pixel(*georeference.to_lonlat(*pixels)), pixels, atol=0.01)
+    far_side = georeference.to_pixel([centre[0] + 180], [-centre[1]])
     assert np.abs(far_side).max() > 100_000
 
 
@@ -52,9 +52,9 @@ def test_real_grids_with_one_sea_point_left_out(real_data, name):
     ]
     errors = []
     for at in by_the_shore[:: 1 + len(by_the_shore) // 12]:
-        placement, point = GridPlacement(points[:at] + points[at + 1 :], WGS84, (240, 240)), points[at]
+        georeference, point = GridPlacement(points[:at] + points[at + 1 :], WGS84, (240, 240)), points[at]
         errors += metres_apart(
-            placement.to_lonlat([point.row - 0.5], [point.col - 0.5]), (point.x, point.y)
+            georeference.to_lonlat([point.row - 0.5], [point.col - 0.5]), (point.x, point.y)
         ).tolist()
     assert np.median(errors) < 40
     assert max(errors) < 150

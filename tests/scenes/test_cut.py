@@ -1,8 +1,8 @@
 import pytest
 from rasterio import warp
 
-from sar_keras.chips.survey import survey_dataset
 from sar_keras.config.options import DataOptions
+from sar_keras.datasets.survey import survey_dataset
 from sar_keras.errors import InputError
 from sar_keras.runs import cut
 from tests.helpers import geotiff, read_csv

@@ -11,7 +11,7 @@ import tifffile
 from rasterio.windows import Window
 
 from sar_keras.chips import read_chip
-from sar_keras.chips.georeference import Placement
+from sar_keras.chips.georeference import Georeference
 from sar_keras.chips.tiff import decode_tiff, write_tiff
 from sar_keras.errors import InputError
 from sar_keras.runs import cut, detect
@@ -42,7 +42,7 @@ def write_xview3(folder):
 
 
 def write_named(folder, names, bands):
-    profile = Placement(rasterio.Affine(*UTM["transform"]), UTM["crs"]).as_profile()
+    profile = Georeference(rasterio.Affine(*UTM["transform"]), UTM["crs"]).as_profile()
     write_tiff(folder / "a.tif", np.dstack(bands).astype("f"), names=names, **profile)
     return folder / "a.tif"
 
@@ -106,7 +106,9 @@ def test_a_ship_has_the_time_of_its_own_row_and_its_chip_lies_where_it_does(tmp_
     (tmp_path / "p.csv").write_text("lon,lat,label\n{},{},A".format(*lonlat(220.2, 300.2)))
     cut(product, tmp_path / "p.csv", tmp_path / "set", snap=0)
     with rasterio.open(next((tmp_path / "set").rglob("*.tif"))) as chip:
-        np.testing.assert_allclose(Placement.of(chip).to_lonlat([9], [89])[:, 0], lonlat(180, 340), atol=5e-5)
+        np.testing.assert_allclose(
+            Georeference.of(chip).to_lonlat([9], [89])[:, 0], lonlat(180, 340), atol=5e-5
+        )
 
 
 def test_only_a_far_fainter_return_at_the_ambiguitys_place_is_dropped(tmp_path, capsys):

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from sar_keras.chips import read_chip
-from sar_keras.chips.layouts import list_dataset
-from sar_keras.chips.splits import LEFT_OUT, split_survey
-from sar_keras.chips.survey import survey_dataset
 from sar_keras.config.options import DataOptions, SplitOptions
+from sar_keras.datasets.layouts import list_dataset
+from sar_keras.datasets.splits import LEFT_OUT, split_survey
+from sar_keras.datasets.survey import survey_dataset
 from sar_keras.errors import InputError
 from sar_keras.runs import cut
 from tests.helpers import ROOT, geotiff, read_csv, snapshot

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from sar_keras.chips.layouts import list_inputs
 from sar_keras.chips.reading import load_chip
-from sar_keras.chips.simulator import SHIP_TYPES, simulate_chip
 from sar_keras.config.options import ReadOptions
+from sar_keras.datasets.layouts import list_inputs
+from sar_keras.datasets.simulator import SHIP_TYPES, simulate_chip
 from sar_keras.sidelobe import METHODS, measure_quality, suppress
 from sar_keras.sidelobe.doubts import doubt_of
 from tests.helpers import ship

@@ -6,8 +6,8 @@ from PIL import Image
 
 from sar_keras.chips import read_chip
 from sar_keras.chips.decoding import decode
+from sar_keras.commands.suppress import suppress_files
 from sar_keras.errors import InputError
-from sar_keras.runs.commands.suppress import suppress_files
 from sar_keras.sidelobe import suppress
 from tests.chips.test_reading import LOSSLESS_FORMS
 from tests.helpers import (

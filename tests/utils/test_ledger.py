@@ -3,10 +3,10 @@ import sys
 
 import pytest
 
-from sar_keras.chips.layouts.walking import walk
+from sar_keras.commands.suppress import suppress_files
+from sar_keras.datasets.layouts.walking import walk
 from sar_keras.errors import InputError
 from sar_keras.runs import audit, detect
-from sar_keras.runs.commands.suppress import suppress_files
 from sar_keras.scenes.simulator import write_simulated_scene
 from sar_keras.utils.ledger import LEDGER, Ledger
 from sar_keras.utils.outputs import claim_file

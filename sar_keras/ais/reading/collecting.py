@@ -12,7 +12,7 @@ from sar_keras.ais.reading.register import Register
 from sar_keras.ais.reading.table_reader import Rows, TableReader
 from sar_keras.ais.reports import Reports
 from sar_keras.ais.tracks import nearest_reports
-from sar_keras.chips.layouts.predictions import are_prediction_columns
+from sar_keras.datasets.layouts.predictions import are_prediction_columns
 from sar_keras.errors import InputError, name_some, require_path
 from sar_keras.scenes.points import MAP, PIXEL, names_scenes, no_positions
 from sar_keras.utils.console import progress, say

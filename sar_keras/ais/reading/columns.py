@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from sar_keras.ais.times import parse_time
-from sar_keras.chips.layouts.manifest import LABEL, OPTIONAL
+from sar_keras.datasets.layouts.manifest import LABEL, OPTIONAL
 from sar_keras.errors import InputError
 from sar_keras.scenes.points import MAP, PIXEL, SCENE
 from sar_keras.utils.tables import find_columns, plain_columns

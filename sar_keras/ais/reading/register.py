@@ -10,8 +10,8 @@ import pyarrow as pa
 from sar_keras.ais.reading.cells import as_texts, parse_measure
 from sar_keras.ais.reports import Vessel
 from sar_keras.ais.ship_types import is_vessel, type_names
-from sar_keras.chips.layouts.folders import PART_NAMES
-from sar_keras.chips.layouts.identities import GROUP_COLUMNS, group_of, parse_mmsi
+from sar_keras.datasets.layouts.folders import PART_NAMES
+from sar_keras.datasets.layouts.identities import GROUP_COLUMNS, group_of, parse_mmsi
 from sar_keras.errors import InputError
 from sar_keras.scenes.blobs import LONGEST_SHIP
 

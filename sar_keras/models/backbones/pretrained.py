@@ -1,5 +1,6 @@
-"""Builds a backbone with the weights that `--weights` names, or stops. It never falls back to noise."""
+"""Builds a backbone with the weights that `--weights` names, or stops. It never falls back to others."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -10,16 +11,18 @@ from sar_keras.config.catalogue import BACKBONES, HUB_REVISIONS, InputScaling
 from sar_keras.config.weights import WEIGHT_FILE_SUFFIXES, weights_file
 from sar_keras.errors import InputError, first_line, require_path
 
-WAYS_FORWARD = "pass a downloaded file as --weights=FILE, or --weights=none to start from noise"
+WAYS_FORWARD = "pass a downloaded file as --weights=FILE, or --weights=none to start from random weights"
 
 
 def input_scaling(name: str, weights: str) -> InputScaling:
     backbone = BACKBONES[name]
-    return (backbone.keras_scaling if _names_keras_weights(name, weights) else None) or backbone.torch_scaling
+    if backbone.keras_scaling and _names_keras_weights(name, weights):
+        return backbone.keras_scaling
+    return backbone.torch_scaling
 
 
 def build_backbone(
-    name: str, size: tuple[int, int], weights: str = "imagenet", **options: Any
+    name: str, size: tuple[int, int], weights: str = "imagenet", options: Mapping[str, Any] | None = None
 ) -> keras.Model:
     """A network from three channels to its last feature map.
 
@@ -30,13 +33,17 @@ def build_backbone(
         options: those that its entry in the table lists.
 
     Example:
-        backbone = build_backbone("resnet18", (256, 256), stem="three_conv", simam=True)
+        backbone = build_backbone("resnet18", (256, 256), options={"stem": "three_conv", "simam": True})
     """
-    backbone, in_keras_form = BACKBONES[name], _names_keras_weights(name, weights)
+    backbone = BACKBONES[name]
+    in_keras_form = _names_keras_weights(name, weights)
     torch_file = None if weights == "none" else _find_weights(name, weights, in_keras_form)
     try:
         model = resolve_name(backbone.build)(
-            input_shape=(*size, 3), weights=weights if in_keras_form else None, include_top=False, **options
+            input_shape=(*size, 3),
+            weights=weights if in_keras_form else None,
+            include_top=False,
+            **(options or {}),
         )
         if torch_file and backbone.load_torch:
             resolve_name(backbone.load_torch)(model, torch_file)
@@ -56,7 +63,8 @@ def build_backbone(
 
 def _find_weights(name: str, weights: str, in_keras_form: bool) -> Path | None:
     """The .safetensors file, or None for weights that Keras loads itself."""
-    backbone, file = BACKBONES[name], weights_file(weights)
+    backbone = BACKBONES[name]
+    file = weights_file(weights)
     if file and require_path(file, "weights").suffix not in WEIGHT_FILE_SUFFIXES:
         raise InputError(
             f"{file}: --weights reads a run's folder, and .safetensors and Keras .h5 files; give one of those"
@@ -64,8 +72,10 @@ def _find_weights(name: str, weights: str, in_keras_form: bool) -> Path | None:
     if not (backbone.keras_scaling if in_keras_form else backbone.load_torch):
         form = "a .safetensors file" if in_keras_form else "a Keras .h5 file"
         raise InputError(f"{name} cannot take {weights}; pass --weights=imagenet or {form}")
-    if in_keras_form or file:
-        return None if in_keras_form else file
+    if in_keras_form:
+        return None
+    if file:
+        return file
     if not (hub_name := backbone.hub_name if weights == "imagenet" else weights):
         raise InputError(f"{name} has no ImageNet weights to download; {WAYS_FORWARD}")
     return _download(hub_name)

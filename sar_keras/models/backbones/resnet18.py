@@ -16,11 +16,10 @@ def build_resnet18(
     stem: str = "stock",
     simam: bool = False,
     simam_lambda: float = 0.1,
-    shallow: bool = False,
     **_: Any,
 ) -> keras.Model:
-    """`shallow` leaves out the fourth stage, which is too coarse to tell the ship from the sea."""
-    images, attention = keras.Input(input_shape), simam_lambda if simam else None
+    images = keras.Input(input_shape)
+    attention = simam_lambda if simam else None
     if stem == "three_conv":
         features = images
         for name in ("stem_a", "stem_b"):
@@ -31,7 +30,7 @@ def build_resnet18(
     # After a ReLU, padding with zeros is as good as PyTorch's minus infinity.
     features = layers.ZeroPadding2D(1)(layers.ReLU()(normalise(features, "bn1")))
     features = layers.MaxPooling2D(3, 2)(features)
-    for stage, filters in enumerate(WIDTHS[:3] if shallow else WIDTHS, 1):
+    for stage, filters in enumerate(WIDTHS, 1):
         features = _block(features, filters, 1 if stage == 1 else 2, f"layer{stage}_0", attention)
         features = _block(features, filters, 1, f"layer{stage}_1", attention)
     return keras.Model(images, features, name="resnet18")

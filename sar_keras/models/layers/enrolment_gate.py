@@ -8,7 +8,7 @@ from keras import ops
 class EnrolmentGate(keras.layers.Layer):
     """From features and the trained classes' probabilities to those of the enrolled classes too.
 
-    Its first logit stands for all the trained classes, which share it as before.
+    Its first logit stands for all the trained classes, which divide its probability in their old proportions.
     """
 
     def __init__(self, enrolled: int, **kwargs: Any) -> None:
@@ -16,7 +16,9 @@ class EnrolmentGate(keras.layers.Layer):
         self.enrolled = enrolled
 
     def build(self, input_shape: list[tuple]) -> None:
-        width, logits = input_shape[0][-1], 1 + self.enrolled
+        feature_shape, _ = input_shape
+        width = feature_shape[-1]
+        logits = 1 + self.enrolled
         self.centre = self.add_weight((width,), "zeros", trainable=False, name="centre")
         self.kernel = self.add_weight((width, logits), "zeros", trainable=False, name="kernel")
         self.bias = self.add_weight((logits,), "zeros", trainable=False, name="bias")
@@ -27,7 +29,8 @@ class EnrolmentGate(keras.layers.Layer):
         return ops.concatenate([shares[:, :1] * probabilities, shares[:, 1:]], axis=1)
 
     def compute_output_shape(self, input_shape: list[tuple]) -> tuple:
-        return (input_shape[1][0], input_shape[1][1] + self.enrolled)
+        _, (chips, trained_classes) = input_shape
+        return (chips, trained_classes + self.enrolled)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"enrolled": self.enrolled}

@@ -1,4 +1,4 @@
-"""Two ways to give a chip and its mirror images one answer: average over all four, or choose one."""
+"""Two ways to give a chip and its mirror images the same prediction: average all four, or choose one."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
-# Within this skew of none, a chip is blended with its mirror image, so that rounding cannot switch sides.
+# Below this skew, a chip is blended with its mirror image, so that rounding cannot switch sides.
 MIN_SKEW = 0.002
 
 
@@ -22,7 +22,7 @@ def standard_flip(images: Any) -> Any:
     total = ops.sum(energy, axis=(1, 2), keepdims=True) + 1e-12
     for axis, shape in ((1, (-1, 1, 1)), (2, (-1, 1))):
         places = np.linspace(-1, 1, images.shape[axis], dtype=np.float32).reshape(shape)
-        # A strip is centred on its ship, so what counts is the side and hardly the distance.
+        # A strip is centred on its ship, so the side that energy lies on matters more than its distance.
         skew = ops.sum(energy * np.tanh(8 * places), axis=(1, 2), keepdims=True) / total
         kept = ops.clip(0.5 + skew / (2 * MIN_SKEW), 0, 1)
         images = kept * images + (1 - kept) * ops.flip(images, axis=axis)
@@ -49,10 +49,19 @@ class StackFlips(keras.layers.Layer):
 
 @keras.saving.register_keras_serializable("sar_keras")
 class MeanOverFlips(keras.layers.Layer):
-    """Undoes `StackFlips` for a vector a chip."""
+    """Undoes `StackFlips` for one vector per chip."""
 
     def call(self, vectors: Any) -> Any:
         return ops.mean(ops.reshape(vectors, (4, -1, vectors.shape[-1])), axis=0)
 
     def compute_output_shape(self, input_shape: tuple) -> tuple:
         return (None, input_shape[-1])
+
+
+# What a network is shown of each chip, for each way to predict. With `none`, it is the chip itself.
+FLIP_LAYERS: dict[str, type[keras.Layer]] = {"one": StandardFlip, "all": StackFlips}
+
+
+def apply_flips(images: Any, flips: str) -> Any:
+    """For arrays and for symbolic tensors. `flips` is none, one or all."""
+    return images if flips == "none" else FLIP_LAYERS[flips]()(images)

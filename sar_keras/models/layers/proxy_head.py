@@ -9,7 +9,7 @@ from sar_keras.losses.soft_triple import SCALE, class_similarities
 
 @keras.saving.register_keras_serializable("sar_keras")
 class ProxyHead(keras.layers.Layer):
-    """Compares unit embeddings with several learnt proxies a class.
+    """Compares unit embeddings with several learnt proxies per class.
 
     Returns `similarities` (batch, classes, proxies), `logits`, and `proxy_regulariser`, which draws a
     class's proxies together so that spare ones merge. With `detached`, no gradient reaches the embeddings.
@@ -41,7 +41,7 @@ class ProxyHead(keras.layers.Layer):
         return {
             "similarities": similarities,
             "logits": SCALE * class_similarities(similarities),
-            # One copy a chip, since every output of a model has the batch axis.
+            # One copy per chip, since every output of a model has the batch axis.
             "proxy_regulariser": self._regulariser(unit) * ops.ones_like(embeddings[:, 0]),
         }
 

@@ -23,7 +23,7 @@ class AppendEnergy(keras.layers.Layer):
 
 @keras.saving.register_keras_serializable("sar_keras")
 class ShipPooling(keras.layers.Layer):
-    """After `AppendEnergy`: each feature's mean, weighted by energy, and its deviation over the map.
+    """After `AppendEnergy`: each feature's mean, weighted by energy, and its standard deviation over the map.
 
     A plain mean is mostly sea.
     """

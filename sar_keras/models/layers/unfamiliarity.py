@@ -1,18 +1,31 @@
-"""How unlike the training chips a chip is. Stored runs depend on these definitions."""
+"""The out-of-distribution score, which marks unfamiliar chips. Stored runs depend on these definitions."""
 
 from typing import Any
 
 import keras
 from keras import ops
 
-NEIGHBOURS = 3
+from sar_keras.utils.neighbours import NEIGHBOURS
+
+
+def mean_nearest_distance(points: Any, references: Any) -> Any:
+    """`utils.neighbours.mean_nearest_distance` as graph ops. A test holds the two equal."""
+    squares = (
+        ops.sum(points**2, axis=1, keepdims=True)
+        - 2 * ops.einsum("bf,rf->br", points, references)
+        + ops.sum(ops.square(references), axis=1)
+    )
+    negated, _ = ops.top_k(-squares, min(NEIGHBOURS, references.shape[0]))
+    return ops.mean(ops.sqrt(ops.relu(-negated)), axis=1)
 
 
 def flatness(images: Any, suppressed: bool = False) -> Any:
     """From 0 for one bright point to 1 for even grey. Zeros are no-data, unless they are `suppressed` sea."""
     images = images[..., :1]
     counted = ops.ones_like(images) if suppressed else ops.sign(images)
-    total, energy, pixels = (ops.sum(one, axis=(1, 2, 3)) for one in (images, images**2, counted))
+    total = ops.sum(images, axis=(1, 2, 3))
+    energy = ops.sum(images**2, axis=(1, 2, 3))
+    pixels = ops.sum(counted, axis=(1, 2, 3))
     return ops.where(energy > 0, total**2 / ops.maximum(energy * pixels, 1e-30), 1.0)
 
 
@@ -39,13 +52,7 @@ class Unfamiliarity(keras.layers.Layer):
 
     def call(self, inputs: list[Any]) -> Any:
         features, images = inputs
-        squares = (
-            ops.sum(features**2, axis=1, keepdims=True)
-            - 2 * ops.einsum("bf,rf->br", features, self.references)
-            + ops.sum(ops.square(self.references), axis=1)
-        )
-        nearest = -ops.top_k(-squares, min(NEIGHBOURS, self.chips))[0]
-        distance = ops.mean(ops.sqrt(ops.relu(nearest)), axis=1)
+        distance = mean_nearest_distance(features, self.references)
         return ops.maximum(
             distance / self.distance_limit, flatness(images, self.suppressed) / self.flatness_limit
         )

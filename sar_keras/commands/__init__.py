@@ -1,0 +1,1 @@
+"""A file for each verb, with the Python function that does its work."""

@@ -1,0 +1,40 @@
+"""Training chips whose labels look wrong to a classifier that never saw them."""
+
+import numpy as np
+from scipy.special import softmax
+
+from sar_keras.datasets.stratifying import cut_folds
+from sar_keras.voters.logistic import feature_moments, solve_head
+
+FOLDS = 5
+# A label is suspect if another class is this many times as likely.
+MIN_ODDS = 6
+
+
+def find_suspects(
+    features: np.ndarray, targets: np.ndarray, groups: np.ndarray, seed: int, sampling: str
+) -> dict[int, np.ndarray]:
+    """Each suspect's index and its out-of-fold probabilities, the most suspect first."""
+    probabilities = _out_of_fold_probabilities(features, targets, groups, seed, sampling)
+    of_label = probabilities[np.arange(len(targets)), targets]
+    odds = probabilities.max(axis=1) / (of_label + 1e-12)
+    return {int(index): probabilities[index] for index in np.argsort(-odds) if odds[index] >= MIN_ODDS}
+
+
+def _out_of_fold_probabilities(
+    features: np.ndarray, targets: np.ndarray, groups: np.ndarray, seed: int, sampling: str
+) -> np.ndarray:
+    """A chip's row is all 0 if the other folds have no chip of its class, since it cannot then be judged."""
+    mean, variance = feature_moments(features)
+    standardised = (features - mean) / np.sqrt(variance + 1e-12)
+    folds = cut_folds(targets, groups, FOLDS, np.random.default_rng(seed))
+    probabilities = np.zeros((len(targets), targets.max() + 1))
+    for fold in np.unique(folds):
+        is_held_out = folds == fold
+        known_classes = np.unique(targets[~is_held_out])
+        if len(known_classes) < 2:
+            continue
+        kernel, bias = solve_head(standardised[~is_held_out], targets[~is_held_out], sampling)
+        judged = is_held_out & np.isin(targets, known_classes)
+        probabilities[np.ix_(judged, known_classes)] = softmax(standardised[judged] @ kernel + bias, axis=1)
+    return probabilities

@@ -1,0 +1,59 @@
+"""The layers that follow the vote: temperature scaling, enrolled classes and the unfamiliarity score."""
+
+from dataclasses import dataclass, field
+
+import keras
+import numpy as np
+
+from sar_keras.models.graph import find_layer
+from sar_keras.models.layers.enrolment_gate import EnrolmentGate
+from sar_keras.models.layers.temperature_scaling import TemperatureScaling
+from sar_keras.models.layers.unfamiliarity import Unfamiliarity
+from sar_keras.utils.views import MAIN_VIEW, as_views
+
+
+@dataclass(frozen=True)
+class Postprocessing:
+    """The numbers in those layers."""
+
+    temperature: float
+    references: np.ndarray  # the training chips' features, in run.json's order
+    distance_limit: float
+    flatness_limit: float
+    is_suppressed: bool
+    gate_weights: list[np.ndarray] = field(default_factory=list)  # of an `EnrolmentGate`
+
+
+def add_postprocessing(voters: keras.Model, numbers: Postprocessing) -> keras.Model:
+    """`voters` is from `join_networks`. The result also gives `unfamiliarity`."""
+    features = voters.output["features"]
+    probabilities = TemperatureScaling(numbers.temperature)(voters.output["probabilities"])
+    if numbers.gate_weights:
+        *_, bias = numbers.gate_weights
+        gate = EnrolmentGate(enrolled=len(bias) - 1)
+        probabilities = gate([features, probabilities])
+        gate.set_weights(numbers.gate_weights)
+    measure = Unfamiliarity(
+        len(numbers.references), numbers.distance_limit, numbers.flatness_limit, numbers.is_suppressed
+    )
+    unfamiliarity = measure([features, as_views(voters.input)[MAIN_VIEW]])
+    measure.set_weights([numbers.references])
+    outputs = voters.output | {"probabilities": probabilities, "unfamiliarity": unfamiliarity}
+    return keras.Model(voters.input, outputs, name=voters.name)
+
+
+def read_postprocessing(classifier: keras.Model) -> Postprocessing | None:
+    """None for a model that is only a vote."""
+    scaling = find_layer(classifier, TemperatureScaling)
+    measure = find_layer(classifier, Unfamiliarity)
+    if not (scaling and measure):
+        return None
+    gate = find_layer(classifier, EnrolmentGate)
+    return Postprocessing(
+        temperature=scaling.temperature,
+        references=measure.references.numpy(),
+        distance_limit=measure.distance_limit,
+        flatness_limit=measure.flatness_limit,
+        is_suppressed=measure.suppressed,
+        gate_weights=gate.get_weights() if gate else [],
+    )

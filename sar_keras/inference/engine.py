@@ -1,0 +1,61 @@
+"""Runs a run's model: its ONNX cache if that is usable, and otherwise model.keras."""
+
+import threading
+from typing import Any
+
+import numpy as np
+
+from sar_keras.acceleration import optimize_for_inference
+from sar_keras.errors import InputError, first_line
+from sar_keras.inference.onnx_cache import open_cache
+from sar_keras.runs.folder import RunFolder
+from sar_keras.runs.migrations import upgrade_classifier
+from sar_keras.utils.backend import start_backend
+from sar_keras.utils.views import Views, as_views
+
+
+class Engine:
+    """Several threads may share one. Pass `classifier` if the folder's model.keras is loaded already."""
+
+    def __init__(self, folder: RunFolder, classifier: Any = None) -> None:
+        self._folder = RunFolder(folder.path.absolute())
+        self._lock = threading.RLock()
+        self.cache = open_cache(folder)
+        if classifier is None and self.cache is None:
+            classifier = load_classifier(folder)
+        self._classifier = classifier
+        self._optimized: Any = None
+
+    @property
+    def classifier(self) -> Any:
+        with self._lock:
+            self._classifier = self._classifier or load_classifier(self._folder)
+        return self._classifier
+
+    def run(self, images: np.ndarray | Views) -> dict[str, np.ndarray]:
+        if self.cache:
+            inputs = {name: np.asarray(values, np.float32) for name, values in as_views(images).items()}
+            names = [output.name for output in self.cache.session.get_outputs()]
+            return dict(zip(names, self.cache.session.run(names, inputs), strict=True))
+        from sar_keras.models.running import run_model
+
+        with self._lock:
+            self._optimized = self._optimized or optimize_for_inference(self.classifier)
+            return run_model(self._optimized, images)
+
+
+def load_classifier(folder: RunFolder) -> Any:
+    start_backend()
+    import keras
+
+    import sar_keras.models  # noqa: F401 (registers our layers)
+
+    try:
+        # Safe mode refuses layers that carry code. The absolute path cannot be taken for a web address.
+        classifier = keras.saving.load_model(folder.model.absolute(), compile=False, safe_mode=True)
+    except Exception as error:  # Keras, zipfile and h5py each raise their own kinds
+        raise InputError(
+            f"{folder.model}: is damaged or holds code ({first_line(error)}); restore it, or delete it and "
+            "repeat the command that made it"
+        ) from error
+    return upgrade_classifier(classifier)

@@ -1,0 +1,41 @@
+"""Writes the run that enrolment makes of another."""
+
+import numpy as np
+
+from sar_keras.config.options import ReadOptions
+from sar_keras.datasets.survey import Survey
+from sar_keras.ensemble.enrolment import with_enrolled
+from sar_keras.ensemble.postprocessing import add_postprocessing
+from sar_keras.inference.loading import load_model
+from sar_keras.inference.prediction import score_predictions
+from sar_keras.models import count_multiply_adds, flips_of, join_networks
+from sar_keras.pipeline.saving import export_model, save_model
+from sar_keras.runs.description import RunDescription
+from sar_keras.runs.folder import RunFolder
+from sar_keras.training.feed import prepare_all
+from sar_keras.utils.storage import remove, write_json
+
+
+def write_enrolled_run(
+    source: RunFolder, folder: RunFolder, run: RunDescription, survey: Survey, reading: ReadOptions
+) -> None:
+    """`run` describes the new run, and `survey` holds the chips that it adds to those of `source`."""
+    model = load_model(source.path)
+    postprocessing = model.require_postprocessing()
+    new_chips = prepare_all([chip.record for chip in survey.chips], reading, run.spec)
+    trained_classes = len(run.classes) - len(run.enrolled)
+    gate_targets = np.maximum(run.targets_of(run.learnt) - trained_classes + 1, 0)
+    postprocessing = with_enrolled(postprocessing, model.run(new_chips.views)["features"], gate_targets)
+
+    networks = [model.network_of(voter) for voter in run.voters]
+    voters = join_networks(networks, flips_of(model.classifier), [voter.view for voter in run.voters])
+    classifier = add_postprocessing(voters, postprocessing)
+
+    remove(folder.saved_model)
+    folder.write_description(run, survey.data_dir)
+    seen = source.read_seen_chips() + survey.as_seen(range(len(survey.chips)))
+    seen.save(folder.seen_chips)
+    save_model(classifier, folder)
+    export_model(classifier, run, folder)
+    metrics = score_predictions(run, [], []) | {"multiply_adds": count_multiply_adds(classifier)}
+    write_json(folder.metrics, metrics)

@@ -1,0 +1,79 @@
+"""Writes a run's suspect labels, and the page on which they are reviewed."""
+
+import numpy as np
+
+from sar_keras.chips.records import ChipRecord
+from sar_keras.ensemble.label_noise import find_suspects
+from sar_keras.inference.trained_model import TrainedModel
+from sar_keras.reports.review_page import Suspect, write_review
+from sar_keras.runs.folder import RunFolder
+from sar_keras.utils.console import say
+from sar_keras.utils.ledger import Ledger
+from sar_keras.utils.neighbours import nearest_neighbours
+from sar_keras.utils.storage import write_csv
+
+NEAREST_SHOWN = 4
+SUSPECT_COLUMNS = ("path", "label", "label_probability", "likelier_label", "likelier_probability")
+
+
+def check_labels(
+    model: TrainedModel, records: list[ChipRecord], folder: RunFolder, ledger: Ledger
+) -> list[Suspect] | None:
+    """The suspects among `records`, the chips that it learnt. None if the model kept no features of them."""
+    if not model.postprocessing:
+        return None
+    run = model.description
+    suspects = _find_suspects(model, records)
+    with ledger.writing(folder.review.name) as scratch:
+        write_review(scratch, suspects, run.classes, run.corrections, run.recipe, run.spec, run.is_simulated)
+    with ledger.writing(folder.suspect_labels.name) as scratch:
+        write_csv(scratch, SUSPECT_COLUMNS, map(_cells, suspects))
+    if suspects:
+        say(f"{len(suspects)} training label(s) look wrong: {folder.review}")
+    return suspects
+
+
+def unbiased_features(model: TrainedModel) -> np.ndarray:
+    """The training chips' features, from the frozen voters if there are any.
+
+    A fine-tuned network has learnt the wrong labels too.
+    """
+    features = model.require_postprocessing().references
+    voters = model.description.voters
+    widths = [model.network_of(voter).output["embedding"].shape[-1] for voter in voters]
+    is_frozen = np.repeat([voter.is_frozen for voter in voters], widths)
+    return features[:, is_frozen] if is_frozen.any() else features
+
+
+def _find_suspects(model: TrainedModel, records: list[ChipRecord]) -> list[Suspect]:
+    run = model.description
+    features = unbiased_features(model)
+    targets = run.targets_of(records)
+    group_of = {chip["path"]: chip["group"] for chip in run.chips}
+    groups = np.array([group_of[record.name] for record in records])
+    found = find_suspects(features, targets, groups, run.recipe.seed, run.recipe.sampling)
+    if not found:
+        return []
+
+    suspects = []
+    by_distance, _ = nearest_neighbours(features[list(found)], features, len(features))
+    for (index, probabilities), neighbours in zip(found.items(), by_distance, strict=True):
+        likelier = int(probabilities.argmax())
+        nearest = {}
+        for target in (targets[index], likelier):
+            others = neighbours[(neighbours != index) & (targets[neighbours] == target)]
+            nearest[run.classes[target]] = [records[other] for other in others[:NEAREST_SHOWN]]
+        of_label, of_likelier = float(probabilities[targets[index]]), float(probabilities[likelier])
+        suspects.append(Suspect(records[index], of_label, run.classes[likelier], of_likelier, nearest))
+    return suspects
+
+
+def _cells(suspect: Suspect) -> list[str]:
+    record = suspect.record
+    return [
+        record.name,
+        record.label,
+        f"{suspect.of_label:.4f}",
+        suspect.likelier,
+        f"{suspect.of_likelier:.4f}",
+    ]

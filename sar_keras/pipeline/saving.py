@@ -1,0 +1,74 @@
+"""Writes a run's models."""
+
+from typing import Any
+
+import keras
+import numpy as np
+
+from sar_keras.acceleration import optimize_for_inference
+from sar_keras.acceleration.graph_rewrite import TOLERANCE
+from sar_keras.ensemble.postprocessing import read_postprocessing
+from sar_keras.export.formats import unsupported_suppression
+from sar_keras.inference.engine import Engine
+from sar_keras.inference.onnx_cache import References, write_cache
+from sar_keras.models import count_multiply_adds
+from sar_keras.runs.description import RunDescription
+from sar_keras.runs.folder import MAX_CACHED_MULTIPLY_ADDS, RunFolder
+from sar_keras.utils.backend import LEFT_OUT_UNDER_JAX, plain_errors, uses_tensorflow
+from sar_keras.utils.console import say
+from sar_keras.utils.storage import remove, written_whole
+from sar_keras.utils.views import as_model_input
+
+
+def save_model(classifier: keras.Model, folder: RunFolder) -> None:
+    with plain_errors(folder.path), written_whole(folder.model) as scratch:
+        classifier.save(scratch)
+
+
+def export_model(classifier: keras.Model, run: RunDescription, folder: RunFolder) -> None:
+    """Writes the ONNX cache, and saved_model/ unless it exists."""
+    if not uses_tensorflow():
+        say(LEFT_OUT_UNDER_JAX)
+        return
+    from sar_keras.export.saved_model import save_signatures
+    from sar_keras.export.signatures import build_signatures, trace_classifier
+
+    say("Exporting")
+    traced = trace_classifier(optimize_for_inference(classifier), run.spec)
+    with plain_errors(folder.path):
+        if count_multiply_adds(classifier) <= MAX_CACHED_MULTIPLY_ADDS:
+            _write_cache(classifier, traced, run, folder)
+        if folder.saved_model.exists():
+            return
+        signatures = build_signatures(traced, run.classes, run.spec, run.speckle_model, "saved_model")
+        with written_whole(folder.saved_model) as scratch:
+            save_signatures(signatures, run.classes, scratch)
+    if suppression := unsupported_suppression(run.spec, "saved_model"):
+        say(
+            f"saved_model/ has no serving_default, as {suppression} has no TensorFlow form. "
+            "Its 'prepared' signature takes the output of sar_keras.preparation.prepare_chip."
+        )
+
+
+def _write_cache(classifier: keras.Model, traced: Any, run: RunDescription, folder: RunFolder) -> None:
+    """A user's own backbone may have an op that ONNX lacks or gets wrong. Then there is no cache."""
+    from sar_keras.export.converters import ConversionError, to_onnx
+
+    try:
+        converted = to_onnx(traced, run.classes, simplify=False)
+    except ConversionError:
+        return
+    numbers = read_postprocessing(classifier)
+    write_cache(
+        folder, converted, References(numbers.references, numbers.distance_limit) if numbers else None
+    )
+
+    random = np.random.default_rng(0)
+    # The fourth power makes them mostly dark, as chips are.
+    views = {name: random.random((2, *view.shape), np.float32) ** 4 for name, view in run.spec.views.items()}
+    cached = Engine(folder, classifier).run(views)
+    plain = classifier(as_model_input(views))
+    if not all(
+        np.allclose(cached[name], plain[name], atol=TOLERANCE) for name in ("probabilities", "embedding")
+    ):
+        remove(folder.onnx_cache)

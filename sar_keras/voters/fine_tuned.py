@@ -1,0 +1,85 @@
+"""A network that is trained by gradient descent."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+
+import keras
+import numpy as np
+
+from sar_keras.acceleration.step_options import choose_step_options
+from sar_keras.losses import build_terms
+from sar_keras.training.augmentation import Augmentation
+from sar_keras.training.batches import Batches
+from sar_keras.training.history import mean_logs, require_finite
+from sar_keras.training.optimizers import build_optimizer, learning_rates
+from sar_keras.training.trainer import Trainer
+from sar_keras.voters.setup import VoterSetup
+from sar_keras.voters.voter import EpochVoter
+
+
+class FineTunedNetwork(EpochVoter):
+    """Trains with the loss, optimiser and augmentation of its settings."""
+
+    def __init__(self, setup: VoterSetup) -> None:
+        super().__init__(setup)
+        settings = setup.settings
+        self.steps_per_epoch = math.ceil(setup.chips_per_epoch / settings.batch_size)
+        self._batches = Batches(
+            settings.seed,
+            self.steps_per_epoch,
+            settings.batch_size,
+            settings.sampling,
+            Augmentation.of(settings),
+        )
+        peaks = {"network": settings.learning_rate or 0.0}
+        if settings.proxies_per_class:
+            peaks["proxies"] = settings.proxy_learning_rate
+        self._rates = learning_rates(peaks, settings.schedule, self.steps_per_epoch * (settings.epochs or 0))
+
+    def fit_epoch(
+        self, images: np.ndarray, targets: np.ndarray, epoch: int, on_steps: Callable[[int], object]
+    ) -> dict[str, float]:
+        step_logs = []
+        calls = self._batches.calls(images, targets, epoch, self._trainer.options.steps_per_call)
+        for batches, batch_targets in calls:
+            logs = self._trainer.run_steps(batches, batch_targets)
+            require_finite(logs["loss"], epoch)
+            steps = len(batch_targets)
+            step_logs += [logs] * steps
+            on_steps(steps)
+        self._copy_from_trainer()
+        return mean_logs(step_logs) | self._rate_logs(epoch)
+
+    def set_state(self, state: Sequence[np.ndarray]) -> None:
+        super().set_state(state)
+        self._copy_from_trainer()
+
+    def _state_variables(self) -> list[keras.Variable]:
+        return self._trainer.network.variables + self._trainer.optimizer.variables
+
+    @functools.cached_property
+    def _trainer(self) -> Trainer:
+        """Made on first use, since on several devices it copies the network's starting weights."""
+        settings = self.setup.settings
+        terms = build_terms(settings.loss, settings.loss_options)
+
+        def new_optimizer() -> keras.Optimizer:
+            return build_optimizer(settings.optimizer, self._rates, settings.momentum, settings.weight_decay)
+
+        if self.setup.devices == 1:
+            return Trainer(self.network, terms, new_optimizer(), choose_step_options(self.network))
+        from sar_keras.training.mirrored import mirrored_trainer
+
+        return mirrored_trainer(self.network, terms, new_optimizer, self.setup.devices)
+
+    def _copy_from_trainer(self) -> None:
+        if self._trainer.network is not self.network:
+            self.network.set_weights(self._trainer.network.get_weights())
+
+    def _rate_logs(self, epoch: int) -> dict[str, float]:
+        last_step = (epoch + 1) * self.steps_per_epoch - 1
+        return {
+            f"learning_rate_{name}": float(rate(last_step) if callable(rate) else rate)
+            for name, rate in self._rates.items()
+        }

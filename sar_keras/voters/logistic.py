@@ -1,0 +1,43 @@
+"""Logistic regression, as probes, the label check and enrolment all solve it."""
+
+import warnings
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
+
+from sar_keras.training.batches import chip_weights
+
+PENALTY = 0.3  # on a head's squared weights, for each feature
+# This share of the mean variance is added to each, so that a near-constant feature is not amplified.
+MIN_VARIANCE = 1e-3
+
+
+def solve_logistic(
+    features: np.ndarray, targets: np.ndarray, weights: np.ndarray, penalty: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The kernel and bias of a logit for each class that `targets` holds."""
+    # NumPy and SciPy each have a thread pool, and their competing makes this ten times slower.
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        solved = LogisticRegression(C=1 / penalty, tol=1e-6, max_iter=500)
+        solved.fit(features.astype(np.float64), targets, weights)
+    kernel, bias = solved.coef_.T, solved.intercept_
+    if len(bias) == 1:  # two classes come as one logit
+        return kernel * [-0.5, 0.5], bias * [-0.5, 0.5]
+    return kernel, bias
+
+
+def feature_moments(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and the variance by which features are standardised."""
+    variance = features.var(axis=0)
+    return features.mean(axis=0), variance + MIN_VARIANCE * variance.mean()
+
+
+def solve_head(
+    standardised: np.ndarray, targets: np.ndarray, sampling: str, rows_per_chip: int = 1
+) -> tuple[np.ndarray, np.ndarray]:
+    """A linear head's kernel and bias. The classes weigh as they would in training with this `sampling`."""
+    weights = chip_weights(targets, sampling)
+    weights = weights / weights.mean() / rows_per_chip
+    return solve_logistic(standardised, targets, weights, PENALTY * standardised.shape[1])

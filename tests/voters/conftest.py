@@ -1,0 +1,1 @@
+import tests.with_tensorflow  # noqa: F401
