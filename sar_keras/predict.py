@@ -13,7 +13,7 @@ PATHS = {
     "run_dir": "A finished run.",
     "input": "A chip, or a folder that is searched for chips.",
     "output": "The CSV file to write.",
-    "evidence": "An HTML file to write too, with each answer's Grad-CAM, for up to 500 chips.",
+    "evidence": "An HTML file to write too, with each prediction's Grad-CAM, for up to 500 chips.",
 }
 
 

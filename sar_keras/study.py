@@ -20,7 +20,8 @@ PATHS = {
 
 
 def main(given: Given) -> int:
-    study, execution = Study.from_flags(given), Execution.pick(given)
+    study = Study.from_flags(given)
+    execution = Execution.pick(given)
     source = {flag: require_path(given[flag], flag) for flag in ("data_dir", "prepared") if given.get(flag)}
     from sar_keras.studies import run_study
 

@@ -19,14 +19,17 @@ from rasterio import warp
 from sar_keras.scenes.coastline import is_land_or_shore
 from sar_keras.scenes.sentinel1 import LIGHT_SPEED, Annotation
 
-KNOT, METRES_A_DEGREE = 1852 / 3600, np.array([110_600.0, 111_320.0])
+KNOT = 1852 / 3600
+METRES_PER_DEGREE = np.array([110_600.0, 111_320.0])
 COUNTS = {"steady": 450, "turning": 150, "anchored": 225}
-BERTH_METRES, STRIP = 400, 1024
+BERTH_METRES = 400
+STRIP = 1024
 
 
 class Radar:
     def __init__(self, annotation_file: Path) -> None:
-        root, self.annotation = ElementTree.parse(annotation_file), Annotation.read(annotation_file)
+        root = ElementTree.parse(annotation_file)
+        self.annotation = Annotation.read(annotation_file)
         self.start = self.annotation.first_line_time.timestamp()
         orbits = list(root.iter("orbit"))
         times = [
@@ -53,7 +56,8 @@ class Radar:
             sight = self._orbit(times) - places - motions * (times - seconds)[:, None]
             closing = self._orbit(times, 1) - motions
             times -= (sight * closing).sum(axis=1) / (closing**2 + sight * self._orbit(times, 2)).sum(axis=1)
-        rows, delays = times / self.annotation.line_seconds, 2 * np.linalg.norm(sight, axis=1) / LIGHT_SPEED
+        rows = times / self.annotation.line_seconds
+        delays = 2 * np.linalg.norm(sight, axis=1) / LIGHT_SPEED
         by_line = np.transpose([columns(delays) for columns in self._columns])
         return np.array(
             [(row, np.interp(row, self._lines, own)) for row, own in zip(rows, by_line, strict=True)]
@@ -77,7 +81,7 @@ class Fleet:
 
 def moved(lonlat: np.ndarray, metres: np.ndarray) -> np.ndarray:
     """By metres north and east."""
-    north, east = (metres / METRES_A_DEGREE).T
+    north, east = (metres / METRES_PER_DEGREE).T
     return lonlat + np.column_stack([east / np.cos(np.radians(lonlat[:, 1])), north])
 
 
@@ -85,7 +89,8 @@ def make_fleet(radar: Radar, random: np.random.Generator) -> Fleet:
     """Half of those under way are in one lane, 6 km wide. Those at anchor are about 400 m apart."""
     grid = np.array([(point.x, point.y) for point in radar.annotation.grid]).reshape(-1, 21, 2)
     kinds = np.repeat(list(COUNTS), list(COUNTS.values()))
-    count, is_anchored = len(kinds), kinds == "anchored"
+    count = len(kinds)
+    is_anchored = kinds == "anchored"
     shares = random.uniform(0.03, 0.97, (count, 2))
     shares[::2, 0] = random.uniform(0.85, 0.88, len(shares[::2]))
     shares[is_anchored] = 0.3, 0.8
@@ -146,7 +151,8 @@ def write_fleet_product(
     product = Path(shutil.copytree(source, folder / source.name, copy_function=shutil.copyfile))
     product.chmod(0o755)
     (product / "measurement").mkdir()
-    (height, width), reach = radar.annotation.shape, 20
+    height, width = radar.annotation.shape
+    reach = 20
     sea = (90 * np.sqrt(random.gamma(4.4, 1 / 4.4, (STRIP, width)))).astype(np.uint16)
     pixels = np.vstack([np.roll(sea, 977 * top, axis=1) for top in range(-(-height // STRIP))])[:height]
     ahead = radar.pixels_of(

@@ -9,7 +9,8 @@ import pyarrow as pa
 from pyarrow import compute, csv
 
 DAY = 1_709_596_800  # 5 March 2024
-SCENE_NAME, SCENE_CORNER = "scene_20240305T063000.tif", (-33.0, 45.0)
+SCENE_NAME = "scene_20240305T063000.tif"
+SCENE_CORNER = (-33.0, 45.0)
 ROWS_AT_ONCE = 200_000
 MARINE_CADASTRE = {
     "Heading": 511.0,
@@ -34,7 +35,8 @@ def write_day(path: Path, style: str, size: float, random: np.random.Generator) 
     ]
     with path.open("wb") as stream:
         while stream.tell() < size:
-            vessels, shares = random.integers(count, size=ROWS_AT_ONCE), random.random(ROWS_AT_ONCE)
+            vessels = random.integers(count, size=ROWS_AT_ONCE)
+            shares = random.random(ROWS_AT_ONCE)
             if is_danish:
                 shares = (stream.tell() + np.sort(shares) * ROWS_AT_ONCE * 190) / size
             times = pa.array((DAY + 86_400 * shares).astype("datetime64[s]"))

@@ -67,10 +67,12 @@ def describe_tally(counts: Counter, kinds: tuple[str, ...]) -> str:
 
 def fleets(given: argparse.Namespace) -> Iterator[str]:
     (source,) = (given.data / "sentinel1-safe").iterdir()
-    radar, tallies = Radar(next(source.glob("annotation/*-vv-*"))), defaultdict[str, Counter](Counter)
+    radar = Radar(next(source.glob("annotation/*-vv-*")))
+    tallies = defaultdict[str, Counter](Counter)
     for random in map(np.random.default_rng, SEEDS):
         with tempfile.TemporaryDirectory() as scratch, silenced():
-            folder, fleet = Path(scratch), make_fleet(radar, random)
+            folder = Path(scratch)
+            fleet = make_fleet(radar, random)
             product = write_fleet_product(source, folder, radar, fleet, random)
             unknown = (
                 folder / f"radar_{radar.annotation.time_at(radar.annotation.shape[0] / 2):%Y%m%dT%H%M%S}.tif"
@@ -97,9 +99,11 @@ def match_places(
     }
     with rasterio.open(path, "w", "GTiff", 500, 500, 1, dtype="uint16", **placing) as dataset:
         dataset.write(np.ones((1, 500, 500), np.uint16))
-    products, reading = list_products(path)[0], SceneReading(ReadOptions())
+    products = list_products(path)[0]
+    reading = SceneReading(ReadOptions())
     with silenced():
-        scene, reports = open_scene(products[0], reading), reports_for(table, "ais", products, reading, None)
+        scene = open_scene(products[0], reading)
+        reports = reports_for(table, "ais", products, reading, None)
     expected = expect_vessels(reports, scene, products, CutOptions.snap)
     matches = match(expected, expected.frame.to_pixels(lonlat), lengths, CutOptions.snap)
     owners = dict(zip(matches.ships.tolist(), expected.vessels, strict=True))
@@ -151,11 +155,13 @@ def harbour(given: argparse.Namespace) -> Iterator[str]:
     """Real tracks. Each vessel is put where a hidden report has it, displaced as on an ascending pass."""
     if not given.harbour:
         return
-    tracks, random = defaultdict(list), np.random.default_rng(0)
+    tracks = defaultdict(list)
+    random = np.random.default_rng(0)
     with given.harbour.open() as stream:
         for row in csv.DictReader(stream):
             tracks[row["MMSI"]].append((datetime.fromisoformat(f"{row['BaseDateTime']}Z").timestamp(), row))
-    start, along = min(track[0][0] for track in tracks.values()), np.array([0.975, -0.22])
+    start = min(track[0][0] for track in tracks.values())
+    along = np.array([0.975, -0.22])
     for title, sides in (("reports before", (-1,)), ("reports either side", (-1, 1))):
         counts: Counter = Counter()
         for time in start + 60 * np.arange(35, 60, 4):
@@ -194,7 +200,8 @@ def harbour(given: argparse.Namespace) -> Iterator[str]:
 def tables(_: argparse.Namespace) -> Iterator[str]:
     """The whole of `detect --ais`, on a scene so small that nearly all its time goes to the table."""
     with tempfile.TemporaryDirectory() as scratch:
-        scene, random = Path(scratch, SCENE_NAME), np.random.default_rng(0)
+        scene = Path(scratch, SCENE_NAME)
+        random = np.random.default_rng(0)
         placing = {"crs": "EPSG:4326", "transform": rasterio.transform.from_origin(*SCENE_CORNER, 2e-3, 1e-3)}
         with rasterio.open(scene, "w", "GTiff", 1500, 1500, 1, dtype="float32", **placing) as dataset:
             dataset.write(random.gamma(4, 1, (1, 1500, 1500)))
@@ -211,7 +218,8 @@ def tables(_: argparse.Namespace) -> Iterator[str]:
             ) as archive:
                 archive.write(day, day.name)
             yield timed(f"{style}, zipped", zipped)
-            batches, columnar = arrow_csv.open_csv(day), day.with_suffix(".parquet")
+            batches = arrow_csv.open_csv(day)
+            columnar = day.with_suffix(".parquet")
             with parquet.ParquetWriter(columnar, batches.schema) as writer:
                 for batch in batches:
                     writer.write_table(pa.Table.from_batches([batch]))

@@ -19,7 +19,10 @@ from sar_keras.runs import load_model, train
 from sar_keras.utils.console import silenced
 
 OTHER = {"Carrier": "Tanker", "Tanker": "Carrier"}
-SIDE, TRAINING_CHIPS, TEST_CHIPS, SEEDS = 192, 40, 100, (0, 1, 2)
+SIDE = 192
+TRAINING_CHIPS = 40
+TEST_CHIPS = 100
+SEEDS = (0, 1, 2)
 
 
 def chips_of(

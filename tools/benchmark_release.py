@@ -20,7 +20,8 @@ from sar_keras.chips import read_chip
 from sar_keras.utils.backend import start_backend
 
 ROOT = Path(__file__).parents[1]
-ROUNDS, RAW_BATCH = 3, 16
+ROUNDS = 3
+RAW_BATCH = 16
 
 
 def unpack(commit: str, folder: Path) -> Path:

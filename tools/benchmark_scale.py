@@ -19,7 +19,8 @@ from timing import Cost, time_command, time_python
 from sar_keras.datasets.simulator import SHIP_TYPES, write_simulated_dataset
 from sar_keras.scenes.simulator import write_simulated_scene
 
-SIDE, EPOCHS = 256, 2
+SIDE = 256
+EPOCHS = 2
 CLASSIFY = """
 import pathlib, sys
 from sar_keras.runs import load_model
@@ -69,10 +70,8 @@ def main() -> None:
     print(f"| | {' | '.join(f'{size:,} chips' for size in sizes)} |\n{'|---' * (1 + len(sizes))}|")
     with tempfile.TemporaryDirectory() as scratch:
         # On other chips than the timed ones, which `evaluate` would leave out.
-        data, run = (
-            write_simulated_dataset(Path(scratch, "chips"), sizes[0] // len(SHIP_TYPES), 0, SIDE),
-            Path(scratch, "run"),
-        )
+        data = write_simulated_dataset(Path(scratch, "chips"), sizes[0] // len(SHIP_TYPES), 0, SIDE)
+        run = Path(scratch, "run")
         time_command("train", data_dir=data, run_dir=run, epochs=EPOCHS)
         shutil.rmtree(data)
         jobs = [jobs_for(size, Path(scratch, str(size)), run, seed) for seed, size in enumerate(sizes, 1)]

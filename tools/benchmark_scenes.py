@@ -66,7 +66,8 @@ def positions_in(amplitudes: np.ndarray, georeference: Georeference | None = Non
 
 def detection_f1(folder: Path, counts: Callable[[str], bool] = bool) -> str:
     """A hit is a centre inside a box that no other has claimed. `counts` picks images by name."""
-    boxes, hits = defaultdict(list), 0
+    boxes = defaultdict(list)
+    hits = 0
     with folder.with_suffix(".csv").open() as stream:
         for row in csv.DictReader(stream):
             if counts(row["image"]):
@@ -74,7 +75,8 @@ def detection_f1(folder: Path, counts: Callable[[str], bool] = bool) -> str:
     ships = sum(map(len, boxes.values()))
     found = [ship for ship in detections(folder) if counts(Path(ship["path"]).name)]
     for ship in found:
-        position, own = np.array([ship["row"], ship["column"]]), boxes[Path(ship["path"]).name]
+        position = np.array([ship["row"], ship["column"]])
+        own = boxes[Path(ship["path"]).name]
         if inside := [box for box in own if np.all(np.abs(2 * (position - box[:2]) - box[2:]) <= box[2:])]:
             hits += 1
             own.remove(inside[0])
@@ -91,7 +93,8 @@ def pictures(data: Path) -> Iterator[str]:
 
 def ships(data: Path) -> Iterator[str]:
     """A hit is a detection within 150 m of a chip's centre."""
-    by_scene, random = real_chips(data / "opensarship"), np.random.default_rng(1)
+    by_scene = real_chips(data / "opensarship")
+    random = np.random.default_rng(1)
     for kind, is_held_out in (("tuning", False), ("held out", True)):
         chips = [
             chip for name, own in by_scene.items() if (HELD_OUT_SCENE in name) == is_held_out for chip in own
@@ -101,7 +104,8 @@ def ships(data: Path) -> Iterator[str]:
         for bands, count in (("VV and VH", 2), ("VV", 1)):
             found = positions_in(scene[..., :count])
             hits = (scipy.spatial.distance.cdist(places[:, :2], found).min(axis=1) <= HIT_PIXELS).sum()
-            false_alarms, area = len(positions_in(sea[..., :count])), sea[..., 0].size / 1e4
+            false_alarms = len(positions_in(sea[..., :count]))
+            area = sea[..., 0].size / 1e4
             yield (
                 f"OpenSARShip, {kind}, {bands}: {hits} of {len(chips)} ships, and {len(found) - hits} "
                 f"other detections; {false_alarms} false alarms in {area:.0f} km2 of bare sea"
@@ -130,12 +134,14 @@ def faintest(_: Path) -> Iterator[str]:
         intensity = (scipy.ndimage.gaussian_filter(echoes, (0, 0.75, 0.75, 0)) ** 2).mean(axis=0)
         return intensity / intensity.mean()
 
-    sea, corners = speckle(), 50 + 71 * np.indices((20, 20)).reshape(2, -1).T
+    sea = speckle()
+    corners = 50 + 71 * np.indices((20, 20)).reshape(2, -1).T
     for length, width in ((2, 1), (4, 1), (10, 2)):
         boats = np.zeros(sea.shape[:2])
         for top, left in corners:
             boats[top : top + length, left : left + width] = 1
-        boats, shares = scipy.ndimage.gaussian_filter(boats, 0.85)[..., None], []
+        boats = scipy.ndimage.gaussian_filter(boats, 0.85)[..., None]
+        shares = []
         for decibels in range(9, 22, 3):
             found = positions_in(SEA_LEVELS * np.sqrt(sea * (1 + 10 ** (decibels / 10) * boats)))
             hits = (scipy.spatial.KDTree(found).query(corners)[0] <= HIT_PIXELS).mean()
@@ -144,7 +150,8 @@ def faintest(_: Path) -> Iterator[str]:
 
 
 def size_errors(folder: Path) -> dict[str, str]:
-    errors, reading = defaultdict(list), ReadOptions(polarisation="co")
+    errors = defaultdict(list)
+    reading = ReadOptions(polarisation="co")
     flagged: Counter = Counter()
     for record in list_inputs(folder, reading).records:
         text = (record.path.parents[1] / "Ship.xml").read_text().replace(r"<\ShipList>", "</ShipList>")
@@ -153,10 +160,8 @@ def size_errors(folder: Path) -> dict[str, str]:
             for one in ElementTree.fromstring(text.strip()).iter("ship")
             if record.path.stem.endswith(f"_x{one.findtext('.//Center_x')}_y{one.findtext('.//Center_y')}")
         )
-        truth, chip = (
-            [float(ship.findtext(f".//{tag}") or 0) for tag in ("Length", "Width")],
-            load_chip(record, reading),
-        )
+        truth = [float(ship.findtext(f".//{tag}") or 0) for tag in ("Length", "Width")]
+        chip = load_chip(record, reading)
         if (
             min(truth) > 0
             and chip.to_ground is not None
@@ -226,7 +231,8 @@ def speed(data: Path) -> Iterator[str]:
         for kind, profile in (("deflated", {"compress": "deflate", "zlevel": 1}), ("not compressed", {})):
             with tempfile.TemporaryDirectory() as scratch:
                 product, count = write_product(data, Path(scratch), height, width, **profile)
-                files, title = sorted(product.glob("measurement/*")), f"{width} x {height}"
+                files = sorted(product.glob("measurement/*"))
+                title = f"{width} x {height}"
                 yield f"{title}, {kind}: {time_detect(product, list(map(str, files)), count)}"
                 if profile:
                     one_band = time_detect(product, [str(files[1])], count, polarisation="vv")

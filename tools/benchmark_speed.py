@@ -110,11 +110,13 @@ def time_inference(run: RunDescription, images: np.ndarray, rounds: int, scratch
 
     classifier = Ensemble(build_voters(run, Path(), is_resumed=False, devices=1)).to_keras("one")
     # TensorFlow would drop a bias of zeros, and run two equal networks only once.
-    random, folder = np.random.default_rng(0), RunFolder(scratch)
+    random = np.random.default_rng(0)
+    folder = RunFolder(scratch)
     classifier.set_weights([one + random.uniform(0, 1e-3, one.shape) for one in classifier.get_weights()])
     save_model(classifier, folder)
     export_model(classifier, run, folder)
-    model, saved = TrainedModel(run, scratch, Engine(folder)), tf.saved_model.load(str(folder.saved_model))
+    model = TrainedModel(run, scratch, Engine(folder))
+    saved = tf.saved_model.load(str(folder.saved_model))
     batch = images[:INFERENCE_BATCH]
     rivals = {
         "ours": lambda: model.run(batch),

@@ -37,7 +37,8 @@ def ssdd_halves(folder: Path) -> tuple[Outlined, Outlined]:
     survey = survey_dataset(folder, DataOptions(classes=("chips",)))
     # The halves were cut by shared pixels alone, and hull's constants were tuned on that first half.
     overlaps = find_overlaps([chip.fingerprint for chip in survey.chips])
-    sets, groups = connect(len(survey.chips), [(one.first, one.second) for one in overlaps]), survey.groups()
+    sets = connect(len(survey.chips), [(one.first, one.second) for one in overlaps])
+    groups = survey.groups()
     halves: tuple[list[int], list[int]] = ([], [])
     for number in np.unique(sets):
         min(halves, key=len).extend(np.flatnonzero(sets == number).tolist())
@@ -57,7 +58,8 @@ def mean_iou(chips: Outlined, method: str) -> str:
 def energy_shares(chips: list[SimulatedChip], method: str) -> list[str]:
     shares = []
     for chip in chips:
-        mask, energy = suppress(chip.amplitudes, method).mask, chip.ship_alone**2
+        mask = suppress(chip.amplitudes, method).mask
+        energy = chip.ship_alone**2
         removed = energy[~chip.hull & ~mask].sum() / energy[~chip.hull].sum()
         shares.append((removed, energy[chip.hull & mask].sum() / energy[chip.hull].sum()))
     return [f"{share:.1%}" for share in np.mean(shares, axis=0)]

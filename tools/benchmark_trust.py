@@ -22,11 +22,11 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from sar_keras.chips.reading import load_chip
 from sar_keras.config.study_plan import Execution
+from sar_keras.datasets.splits import SEEN
 from sar_keras.datasets.survey import Survey, survey_dataset
 from sar_keras.inference.examining import Examined
 from sar_keras.preparation.prepare import prepare_amplitudes
 from sar_keras.runs import Prediction, Recipe, TrainedModel, enroll, load_model
-from sar_keras.runs.description import SEEN
 from sar_keras.runs.folder import RunFolder
 from sar_keras.studies import Study, StudyOptions, Variant, run_study
 from sar_keras.training.feed import prepare_all
@@ -60,8 +60,10 @@ def with_sea_round(chip: np.ndarray) -> np.ndarray:
 
 
 def measure_run(run_dir: Path, survey: Survey) -> Figures:
-    model, metrics = load_model(run_dir), json.loads((run_dir / "metrics.json").read_text())
-    run, random = model.description, np.random.default_rng(model.description.recipe.seed)
+    model = load_model(run_dir)
+    metrics = json.loads((run_dir / "metrics.json").read_text())
+    run = model.description
+    random = np.random.default_rng(model.description.recipe.seed)
     model.require_postprocessing()  # starts the back end
     from sar_keras.ensemble.label_noise import find_suspects
     from sar_keras.pipeline.label_check import unbiased_features
@@ -89,7 +91,8 @@ def measure_run(run_dir: Path, survey: Survey) -> Figures:
         / len(plain),
         "with sea round: more marked": marked(in_sea) - marked(plain),
     }
-    targets, groups = run.targets(*SEEN), run.groups(*SEEN)
+    targets = run.targets(*SEEN)
+    groups = run.groups(*SEEN)
     features = unbiased_features(model)
     wrong = random.random(len(targets)) < SHARE_MISLABELLED
     changed = (targets + wrong * random.integers(1, len(run.classes), len(targets))) % len(run.classes)
@@ -111,7 +114,8 @@ def measure_evidence(model: TrainedModel, images: np.ndarray) -> Figures:
     """How far the answer's probability falls when the top pixels become sea: by evidence, or by contrast."""
     from sar_keras.evaluation.grad_cam import grad_cam
 
-    before, seas = model.run(images)["probabilities"], np.median(images, axis=(1, 2), keepdims=True)
+    before = model.run(images)["probabilities"]
+    seas = np.median(images, axis=(1, 2), keepdims=True)
     rankings = {
         "evidence": grad_cam(
             list(map(model.network_of, model.description.voters)), images, before.argmax(axis=1)
@@ -130,7 +134,8 @@ def measure_evidence(model: TrainedModel, images: np.ndarray) -> Figures:
 
 def measure_without(run_dir: Path, survey: Survey, left_out: str) -> Figures:
     model = load_model(run_dir)
-    run, groups = model.description, survey.groups()
+    run = model.description
+    groups = survey.groups()
     index_of = {chip.record.name: index for index, chip in enumerate(survey.chips)}
     known, seen = (
         [index_of[run.chips[i]["path"]] for i in run.indices(*parts)]
@@ -141,8 +146,10 @@ def measure_without(run_dir: Path, survey: Survey, left_out: str) -> Figures:
     )
     shots = members[~np.isin(groups[members], groups[known])][:SHOTS]
     new = members[~np.isin(groups[members], groups[[*shots, *seen]])][:MAX_QUERIES].tolist()
-    images, labels = prepared(model, survey, known + new), np.array(survey.labels)[known + new]
-    before, is_new = model.run(images), labels == left_out
+    images = prepared(model, survey, known + new)
+    labels = np.array(survey.labels)[known + new]
+    before = model.run(images)
+    is_new = labels == left_out
     with tempfile.TemporaryDirectory() as scratch:
         (folder := Path(scratch, "shots")).mkdir()
         for index in shots:
@@ -192,7 +199,8 @@ def main() -> None:
         results = run_study(study, given.study_dir / name, given.data_dir, execution=Execution(export=False))
         return [given.study_dir / name / run.path for run in results.runs]
 
-    survey, by_seed = survey_dataset(given.data_dir, Recipe()), defaultdict(list)
+    survey = survey_dataset(given.data_dir, Recipe())
+    by_seed = defaultdict(list)
     for left_out in PAPER_SHAPED:
         kept = {name: count for name, count in PAPER_SHAPED.items() if name != left_out}
         recipe = Recipe(

@@ -41,7 +41,8 @@ def main() -> int:
     start_backend()
     from sar_keras.models.backbones.pretrained import build_backbone
 
-    worst, random = 0.0, np.random.default_rng(0)
+    worst = 0.0
+    random = np.random.default_rng(0)
     for backbone, side in CASES:
         name = f"timm/{backbone}.tv_in1k"
         chips = np.stack([simulate_chip("Carrier", random, side).amplitudes for _ in range(6)]).clip(0, 2) - 1

@@ -14,7 +14,9 @@ from skimage.measure import block_reduce
 
 from sar_keras.chips import read_chip
 
-SHOWN, HALF_SIDE, REDUCTION = 3, 56, 3
+SHOWN = 3
+HALF_SIDE = 56
+REDUCTION = 3
 COLOURS = ("#56b4e9", "#e69f00", "#2fd39b")
 DARK = "#d9261c"
 

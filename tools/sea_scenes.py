@@ -16,13 +16,16 @@ from sar_keras.datasets.layouts import list_inputs
 from sar_keras.scenes.coastline import is_land
 
 SEA_LEVELS = np.array([90.0, 40.0])  # digital numbers, of VV and VH
-PITCH, PATCH, FEATHER = 200, 12, 3
+PITCH = 200
+PATCH = 12
+FEATHER = 3
 LOOKS = 4.4
 
 
 def real_chips(opensarship: Path) -> dict[str, list[np.ndarray]]:
     """Each GRD scene's chips of VV and VH, scaled so that the sea round every ship has one level."""
-    reading, chips = ReadOptions(polarisation="both"), dict[str, list[np.ndarray]]()
+    reading = ReadOptions(polarisation="both")
+    chips = dict[str, list[np.ndarray]]()
     for record in list_inputs(opensarship, reading).records:
         if "GRD" in record.scene and not record.problem:
             bands = load_chip(record, reading).bands
@@ -57,14 +60,16 @@ def real_sea(chips: list[np.ndarray], side: int, random: np.random.Generator) ->
 
 def with_ships(sea: np.ndarray, chips: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """The chips 2 km apart, and each one's centre and half its side."""
-    scene, places = sea.copy(), []
+    scene = sea.copy()
+    places = []
     for chip, cell in zip(chips, np.ndindex(len(sea) // PITCH, len(sea) // PITCH), strict=False):
         size = np.array(chip.shape[:2])
         top, left = PITCH * np.array(cell) + (PITCH - size) // 2
         ramps = [
             np.minimum(np.minimum(np.arange(n), np.arange(n)[::-1]) + 1, FEATHER) / FEATHER for n in size
         ]
-        share, window = np.outer(*ramps)[..., None], np.s_[top : top + size[0], left : left + size[1]]
+        share = np.outer(*ramps)[..., None]
+        window = np.s_[top : top + size[0], left : left + size[1]]
         scene[window] = share * chip + (1 - share) * scene[window]
         places.append([top + size[0] / 2, left + size[1] / 2, size.max() / 2])
     return scene, np.array(places)
@@ -109,7 +114,8 @@ def coast(
 
     Returns the amplitudes, their georeference, the ships' rows and columns, and the shore's length in km.
     """
-    across, down = 9e-5 / np.cos(np.radians(north)), -9e-5
+    across = 9e-5 / np.cos(np.radians(north))
+    down = -9e-5
     rows, columns = np.indices((side, side)).reshape(2, -1)
     land = is_land(west + across * (columns + 3.3), north + down * (rows + 3.3)).reshape(side, side)
     texture = cv2.GaussianBlur(random.standard_normal(land.shape), (0, 0), 2)

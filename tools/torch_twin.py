@@ -38,14 +38,16 @@ class Network(nn.Module):
         self.pools_ship = recipe.head == "ship"
         widths = [64, 64, 64, 128, 128, 256, 256] + ([] if self.pools_ship else [512, 512])
         stem = [*_unit(3, 64, 7, 2), nn.ReLU(inplace=True), nn.MaxPool2d(3, 2, 1)]
-        self.stem, self.blocks = nn.Sequential(*stem), nn.ModuleList(map(Block, widths, widths[1:]))
+        self.stem = nn.Sequential(*stem)
+        self.blocks = nn.ModuleList(map(Block, widths, widths[1:]))
         features = 2 * sum(widths[2::2]) if self.pools_ship else widths[-1]
         standardise = [nn.BatchNorm1d(features, affine=False)] if self.pools_ship else []
         self.head = nn.Sequential(*standardise, nn.Linear(features, classes))
 
     def forward(self, images: Tensor) -> Tensor:
         scaled = (images.expand(-1, 3, -1, -1) - 0.45) / 0.226
-        features, pooled = self.stem(scaled.contiguous(memory_format=torch.channels_last)), []
+        features = self.stem(scaled.contiguous(memory_format=torch.channels_last))
+        pooled = []
         for number, block in enumerate(self.blocks):
             features = block(features)
             if self.pools_ship and number % 2:
@@ -60,7 +62,8 @@ def training(recipe: Recipe, images: np.ndarray, classes: int, steps: int) -> Ca
     optimizer = torch.optim.AdamW(
         network.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay
     )
-    batch, targets = _as_tensor(images), torch.arange(len(images), device=DEVICE) % classes
+    batch = _as_tensor(images)
+    targets = torch.arange(len(images), device=DEVICE) % classes
 
     def run() -> float:
         for _ in range(steps):

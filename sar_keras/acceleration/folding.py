@@ -33,7 +33,8 @@ def _folded_layers(model: keras.Model) -> dict[keras.Layer, keras.Layer]:
                 norm.moving_variance.numpy() + norm.epsilon
             )
             shift = norm.beta.numpy() if norm.center else 0
-            kernel, bias = kernel * gain, (bias - norm.moving_mean.numpy()) * gain + shift
+            kernel = kernel * gain
+            bias = (bias - norm.moving_mean.numpy()) * gain + shift
             folded[norm] = layers.Identity(name=norm.name)
         folded[layer] = ConstantConvolution(layer, kernel, bias)
     return folded
@@ -44,8 +45,12 @@ class ConstantConvolution(keras.Layer):
 
     def __init__(self, like: layers.Conv2D, kernel: np.ndarray, bias: np.ndarray) -> None:
         super().__init__(name=like.name)
-        self.kernel, self.bias, self.activation = kernel, bias, like.activation
-        self.strides, self.padding, self.result_shape = like.strides, like.padding.upper(), like.output.shape
+        self.kernel = kernel
+        self.bias = bias
+        self.activation = like.activation
+        self.strides = like.strides
+        self.padding = like.padding.upper()
+        self.result_shape = like.output.shape
         self.built = True
 
     def call(self, features: Any) -> Any:

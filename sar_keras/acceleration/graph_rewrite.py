@@ -52,10 +52,10 @@ def is_plain_batch_norm(layer: keras.Layer) -> bool:
 
 def _agree(plain: keras.Model, rewritten: keras.Model) -> bool:
     random = np.random.default_rng(0)
-    inputs = keras.tree.map_structure(lambda one: random.random((2, *one.shape[1:]), "f"), plain.input)
+    inputs = keras.tree.map_structure(lambda tensor: random.random((2, *tensor.shape[1:]), "f"), plain.input)
 
     def outputs(model: keras.Model) -> np.ndarray:
-        return np.concatenate([np.ravel(one) for one in keras.tree.flatten(model(inputs))])
+        return np.concatenate([np.ravel(output) for output in keras.tree.flatten(model(inputs))])
 
     wanted = outputs(plain)
     return bool(np.abs(outputs(rewritten) - wanted).max() <= TOLERANCE * np.abs(wanted).max())

@@ -21,7 +21,9 @@ def tensorflow_loop(trainer: keras.Model, compiled: bool) -> StepLoop:
 
     def run(*arguments: Any) -> None:
         # One trace for any number of steps, as an epoch's last call has fewer.
-        specs = tf.nest.map_structure(lambda one: tf.TensorSpec([None, *one.shape[1:]], one.dtype), arguments)
+        specs = tf.nest.map_structure(
+            lambda array: tf.TensorSpec([None, *array.shape[1:]], array.dtype), arguments
+        )
         loop.get_concrete_function(*specs)(*arguments)
 
     return run
@@ -43,7 +45,9 @@ def jax_loop(trainer: keras.Model) -> StepLoop:
             trainer.optimizer.variables,
             trainer.metrics_variables,
         )
-        state, _ = scan(tuple([one.value for one in group] for group in variables), (batches, targets))
+        state, _ = scan(
+            tuple([variable.value for variable in group] for group in variables), (batches, targets)
+        )
         for group, values in zip(variables, state, strict=True):
             for variable, value in zip(group, values, strict=True):
                 variable.assign(value)

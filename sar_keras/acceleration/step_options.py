@@ -11,7 +11,8 @@ from sar_keras.models.graph import backbone_of
 from sar_keras.models.network import count_multiply_adds
 from sar_keras.utils.backend import uses_tensorflow
 
-GPU_STEPS_PER_CALL, CPU_STEPS_PER_CALL = 16, 10
+GPU_STEPS_PER_CALL = 16
+CPU_STEPS_PER_CALL = 10
 # Of one chip, summed over a call's steps. It keeps a CPU's calls short, since Ctrl-C waits for them.
 CPU_MULTIPLY_ADDS_PER_CALL = 2e9
 # NVIDIA's first with bfloat16. float16 would need loss scaling, and can overflow under VGG.

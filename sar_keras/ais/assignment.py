@@ -1,4 +1,4 @@
-"""Pairs vessels with ships over a whole scene, and finds how sure each pair is."""
+"""Pairs vessels with ships over a whole scene, and finds how certain each pair is."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -14,9 +14,9 @@ NEIGHBOURHOOD = 40
 class Assignment:
     """Margins are natural logarithms of odds."""
 
-    ships: np.ndarray  # each vessel's in the likeliest pairing, or -1
-    margins: np.ndarray  # for each vessel: of that pairing, over the likeliest without its pair
-    dark_margins: np.ndarray  # for each ship: of the likeliest in which it has no vessel, over any other
+    ships: np.ndarray  # for each vessel, its ship in the likeliest pairing, or -1
+    margins: np.ndarray  # for each vessel: that pairing against the likeliest one without its pair
+    dark_margins: np.ndarray  # for each ship: the likeliest pairing that leaves it dark against all others
 
 
 def assign(
@@ -41,7 +41,9 @@ def assign(
             rows += sorted(rivals.difference(rows))[: NEIGHBOURHOOD - len(rows)]
             if len(rows) == NEIGHBOURHOOD:
                 break
-        members, columns, cells = set(rows), {ship: 0}, []
+        members = set(rows)
+        columns = {ship: 0}
+        cells = []
         for row, vessel in enumerate(rows):
             for wanted, value in candidates[vessel].items():
                 if owners.get(wanted, vessel) in members:
@@ -51,13 +53,15 @@ def assign(
         table[at_rows, at_columns] = values
         return table, rows
 
-    margins, dark_margins = np.zeros(vessel_count), np.full(ship_count, np.inf)
+    margins = np.zeros(vessel_count)
+    dark_margins = np.full(ship_count, np.inf)
     for ship in claimants:
         table, rows = table_round(ship)
         total, if_dark = _best_total(table), _best_total(table[:, 1:])
         if ship in owners:
             table[0, 0] = -np.inf
-            margins[rows[0]], dark_margins[ship] = total - _best_total(table), if_dark - total
+            margins[rows[0]] = total - _best_total(table)
+            dark_margins[ship] = if_dark - total
         else:
             dark_margins[ship] = if_dark - max(
                 table[row, 0] + _best_total(np.delete(table[:, 1:], row, axis=0))
@@ -73,7 +77,8 @@ def _likeliest(
     if not len(log_odds):
         return np.full(vessel_count, -1)
     # Each vessel also gets a ship of its own, which stands for none. No weight may be 0.
-    own, lift = np.arange(vessel_count), 1 + np.abs(log_odds).max()
+    own = np.arange(vessel_count)
+    lift = 1 + np.abs(log_odds).max()
     weights = np.concatenate([log_odds, np.zeros(vessel_count)]) + lift
     pairs = np.concatenate([vessels, own]), np.concatenate([ships, ship_count + own])
     graph = scipy.sparse.csr_array(

@@ -1,4 +1,4 @@
-"""Whether reports can speak for a scene. Where they cannot, its ships must not be called dark."""
+"""Whether the reports cover a scene. If they do not, its ships must not be called dark."""
 
 import numpy as np
 
@@ -8,16 +8,23 @@ from sar_keras.ais.matching import ASHORE, NO_DATA, NO_REPORT, OUTSIDE, Matches
 from sar_keras.ais.reports import Reports
 from sar_keras.chips.georeference import longitudes_near
 
-# A table's area has an edge if it holds this many vessels, or if this many ships lie beyond it.
-EDGE_METRES, VESSELS_FOR_EDGE, SHIPS_FOR_EDGE = 10_000, 100, 12
-# The times are wrong if this many large vessels are under way, and under this share of them is found.
-WITNESSES, MIN_FOUND_SHARE = 6, 0.25
-ALL_MISSED = 3  # or if every ship would be dark, and this many large vessels unseen
-UNDER_WAY_SPEED, LARGE_METRES, LARGE_TYPES = 2.0, 60.0, ("Cargo", "Tanker")
+# Reports are taken to cover this far beyond the box round their positions.
+EDGE_METRES = 10_000
+# That box is the edge of the export if it holds this many vessels, or if this many ships lie beyond it.
+VESSELS_FOR_EDGE = 100
+SHIPS_FOR_EDGE = 12
+# The times are wrong if at least this many large vessels are under way, and too few of them are found.
+MIN_UNDER_WAY = 6
+MIN_FOUND_SHARE = 0.25
+# They are also wrong if every ship would be dark, and at least this many large vessels are unseen.
+ALL_MISSED = 3
+UNDER_WAY_SPEED = 2.0  # metres per second
+LARGE_METRES = 60.0
+LARGE_TYPES = ("Cargo", "Tanker")
 
 
 def missing_cover(expected: Expected) -> str:
-    """Why the reports say nothing of this scene. Empty if they do."""
+    """Why the reports do not cover this scene. Empty if they do."""
     is_inside = expected.frame.scene.holds(expected.pixels.T)
     if (is_inside & expected.is_recent).any():
         return ""
@@ -31,13 +38,14 @@ def missing_cover(expected: Expected) -> str:
 
 
 def wrong_clock(expected: Expected, matches: Matches) -> str:
-    """Why the times must be wrong, if they must. At the wrong hour, only vessels at anchor find a ship."""
-    is_large = [one.length >= LARGE_METRES or one.label in LARGE_TYPES for one in expected.vessels]
+    """The sign that the times are wrong, or an empty string. At a wrong hour only anchored vessels match."""
+    is_large = [vessel.length >= LARGE_METRES or vessel.label in LARGE_TYPES for vessel in expected.vessels]
     is_visible = np.array(is_large, bool) & ~np.isin(matches.problems, [ASHORE, NO_DATA, NO_REPORT, OUTSIDE])
     is_under_way = np.linalg.norm(expected.motion.velocity, axis=1) >= UNDER_WAY_SPEED
-    is_witness = is_visible & is_under_way & (expected.ages <= MAX_AGE)
-    found, count = np.count_nonzero(is_witness & (matches.ships >= 0)), np.count_nonzero(is_witness)
-    if count >= WITNESSES and found < MIN_FOUND_SHARE * count:
+    should_be_found = is_visible & is_under_way & (expected.ages <= MAX_AGE)
+    count = np.count_nonzero(should_be_found)
+    found = np.count_nonzero(should_be_found & (matches.ships >= 0))
+    if count >= MIN_UNDER_WAY and found < MIN_FOUND_SHARE * count:
         fault = f"only {found} of its {count} large vessels under way are"
     elif (
         expected.is_timed

@@ -20,8 +20,8 @@ UNDETECTED_COLUMNS = (
     *("path", "mmsi", "ais_type", "ais_length_m", "longitude", "latitude", "row", "column"),
     *("speed_knots", "report_time", "reason"),
 )
-# A type contradicts the reported one from this confidence on, and a length from this ratio, after the blur.
-MIN_CONFIDENCE, MAX_LENGTH_RATIO = 0.8, 1.6
+MIN_CONFIDENCE = 0.8  # that a predicted type needs to contradict the reported one
+MAX_LENGTH_RATIO = 1.6  # between the measured and the reported length, with LENGTH_BLUR added to each
 
 
 def mark_by_ais(
@@ -43,7 +43,8 @@ def mark_by_ais(
         matches = match(expected, positions, lengths, CutOptions.snap)
     if fault := wrong_clock(expected, matches):
         raise InputError(f"{reports.path}: {fault}")
-    is_dark, notes = matches.is_dark, expected.notes + matches.notes
+    is_dark = matches.is_dark
+    notes = expected.notes + matches.notes
     if expected.frame.is_map:
         is_beyond = is_dark & beyond_cover(reports, expected.frame.from_pixels(positions).T)
         is_dark = is_dark & ~is_beyond
@@ -60,10 +61,10 @@ def mark_by_ais(
                 "ais_mismatch": _mismatch(ships[ship], vessel, classes),
             }
     undetected = _undetected(reports, expected, matches.problems)
-    statuses = Counter(one["ais_status"] for one in ships)
+    statuses = Counter(row["ais_status"] for row in ships)
     counts = [
         ", ".join(f"{statuses[status]} {status}" for status in ("matched", "dark", "ambiguous")),
-        f"{sum(bool(one['ais_mismatch']) for one in ships)} unlike their reports",
+        f"{sum(bool(row['ais_mismatch']) for row in ships)} unlike their reports",
         f"{len(undetected)} vessel(s) not found",
     ]
     if stale := matches.problems.count(NO_REPORT):
@@ -95,16 +96,16 @@ def _mismatch(ship: dict[str, Any], vessel: Vessel, classes: list[str]) -> str |
 
 
 def _undetected(reports: Reports, expected: Expected, problems: list[str]) -> list[dict[str, Any]]:
-    scene, pixels = expected.frame.scene, expected.pixels.round(1).tolist()
+    scene = expected.frame.scene
+    pixels = expected.pixels.round(1).tolist()
     places = expected.coordinates.round(6).tolist() if expected.frame.is_map else [(None, None)] * len(pixels)
     knots = np.linalg.norm(expected.motion.velocity, axis=1) / KNOT
     return [
         {
             "path": str(scene.path),
             **_vessel_cells(expected.vessels[index]),
-            **dict(
-                zip(("longitude", "latitude", "row", "column"), (*places[index], *pixels[index]), strict=True)
-            ),
+            **dict(zip(("longitude", "latitude"), places[index], strict=True)),
+            **dict(zip(("row", "column"), pixels[index], strict=True)),
             "speed_knots": round(float(knots[index]), 1),
             "report_time": format_time(reports.times[expected.rows[index]]),
             "reason": problem,

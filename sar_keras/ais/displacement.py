@@ -13,9 +13,12 @@ from sar_keras.scenes.products import SENTINEL_1
 from sar_keras.scenes.scene import Scene
 
 # R / V times the sine of the incidence. Across Sentinel-1's swath it runs from 53 to 91 seconds.
-USUAL_SECONDS, USUAL_SECONDS_ERROR = 72.0, 14.0
+USUAL_SECONDS = 72.0
+USUAL_SECONDS_ERROR = 14.0
 # Sentinel-1's orbit, which is much like that of every sun-synchronous radar.
-INCLINATION, GROUND_SPEED, EQUATOR_SPEED = np.radians(98.18), 6770.0, 465.0
+INCLINATION = np.radians(98.18)
+GROUND_SPEED = 6770.0  # metres per second
+EQUATOR_SPEED = 465.0  # of the Earth's rotation
 # A scene takes half a minute, and without an annotation only one time of it is known.
 SCENE_CLOCK_SECONDS = 10.0
 
@@ -24,7 +27,7 @@ SCENE_CLOCK_SECONDS = 10.0
 class Geometry:
     """One way in which the radar may have looked. `tracks` and `seconds` have a value for each vessel."""
 
-    share: float  # its probability
+    share: float  # the probability of this geometry
     tracks: np.ndarray  # the satellite's direction, north and east. The radar looks to its right.
     seconds: np.ndarray  # the displacement for each unit of speed across the track
     seconds_error: float = 0.0
@@ -35,7 +38,8 @@ class Geometry:
         """For each vessel and regime, the mean and the covariance of where it is imaged."""
         along = self.tracks[:, None]
         across = np.stack([-along[..., 1], along[..., 0]], axis=2)
-        seconds, receding = self.seconds[:, None], (motion.velocities * across).sum(axis=2)
+        seconds = self.seconds[:, None]
+        receding = (motion.velocities * across).sum(axis=2)
         means = motion.positions - (seconds * receding)[..., None] * along
 
         (of_position, crossed), (_, of_velocity) = np.moveaxis(motion.covariances, (2, 3), (0, 1))
@@ -50,22 +54,23 @@ class Geometry:
 
 
 def geometries_of(scene: Scene, pixels: np.ndarray, lonlat: np.ndarray | None) -> tuple[list[Geometry], str]:
-    """What may hold for the vessels at these positions, and words for how well that is known."""
+    """The possible geometries for vessels at these positions, and a note on how well they are known."""
     count = pixels.shape[1]
-    north, nothing, usual = np.tile([1.0, 0.0], (count, 1)), np.zeros(count), np.full(count, USUAL_SECONDS)
+    north = np.tile([1.0, 0.0], (count, 1))
+    no_seconds = np.zeros(count)
+    usual = np.full(count, USUAL_SECONDS)
     # Another radar may be on any orbit and look either way, and positions may have been corrected already.
     unknown = [
-        Geometry(0.06, north, nothing, scatter_seconds=0.6 * USUAL_SECONDS),
-        Geometry(0.06, north, nothing),
+        Geometry(0.06, north, no_seconds, scatter_seconds=0.6 * USUAL_SECONDS),
+        Geometry(0.06, north, no_seconds),
     ]
     if lonlat is None or not scene.georeference:
         return unknown, "the radar's geometry is unknown"
 
     annotation = None if scene.is_map_projected else scene.annotation
     if annotation and np.isfinite(annotation.displacement_seconds).all():
-        ahead = scene.georeference.to_lonlat(pixels[0] + 10, pixels[1]) - scene.georeference.to_lonlat(
-            *pixels
-        )
+        to_lonlat = scene.georeference.to_lonlat
+        ahead = to_lonlat(pixels[0] + 10, pixels[1]) - to_lonlat(pixels[0], pixels[1])
         tracks = np.column_stack([ahead[1], longitudes_near(ahead[0], 0) * np.cos(np.radians(lonlat[1]))])
         seconds = annotation.displacement_seconds.take(pixels[1].astype(int), mode="clip")
         return [Geometry(1, _unit(tracks), seconds, 2.0, clock_seconds=1.0)], "displacement by the annotation"

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from sar_keras.ais.displacement import Geometry, geometries_of
-from sar_keras.ais.footprint import METRES_A_DEGREE, Footprint
+from sar_keras.ais.footprint import METRES_PER_DEGREE, Footprint
 from sar_keras.ais.reports import Reports, Vessel
 from sar_keras.ais.tracks import Motion, Tracks, nearest_reports
 from sar_keras.chips.georeference import longitudes_near
@@ -15,8 +15,9 @@ from sar_keras.scenes.products import Product
 from sar_keras.scenes.scene import Scene
 
 # A vessel is matched only between reports within MAX_GAP seconds of the scene, or from one within MAX_AGE.
-MAX_GAP, MAX_AGE = 1800, 720
-ASSUMED_METRES = 10.0  # a pixel, in a scene of unknown spacing
+MAX_GAP = 1800
+MAX_AGE = 720
+ASSUMED_METRES = 10.0  # per pixel, in a scene of unknown spacing
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,12 @@ class Frame:
         if not self.is_map:
             return steps * self.spacing * [-1, 1]
         east = longitudes_near(steps[..., 0], 0) * np.cos(np.radians(origins[..., 1] + steps[..., 1] / 2))
-        return METRES_A_DEGREE * np.stack([steps[..., 1], east], axis=-1)
+        return METRES_PER_DEGREE * np.stack([steps[..., 1], east], axis=-1)
 
     def moved(self, origins: np.ndarray, metres: np.ndarray) -> np.ndarray:
         if not self.is_map:
             return origins + metres / self.spacing * [-1, 1]
-        north, east = np.moveaxis(metres / METRES_A_DEGREE, -1, 0)
+        north, east = np.moveaxis(metres / METRES_PER_DEGREE, -1, 0)
         longitudes = origins[..., 0] + east / np.cos(np.radians(origins[..., 1] + north / 2))
         return np.stack([longitudes_near(longitudes, 0), np.clip(origins[..., 1] + north, -90, 90)], axis=-1)
 
@@ -90,7 +91,8 @@ class Expected:
 
 def expect_vessels(reports: Reports, scene: Scene, among: list[Product], scatter: float) -> Expected:
     """Those in and round the scene. `scatter` is how far a point with no time may be from its ship."""
-    frame, footprint = Frame(scene, reports.are_by_map(scene)), Footprint.of(scene)
+    frame = Frame(scene, reports.are_by_map(scene))
+    footprint = Footprint.of(scene)
     coordinates = (reports.lonlat if frame.is_map else reports.pixels).T
     applies = reports.apply_to(scene, among) & np.isfinite(coordinates).all(axis=1)
     if frame.is_map:
@@ -109,12 +111,12 @@ def expect_vessels(reports: Reports, scene: Scene, among: list[Product], scatter
     rough_positions = frame.metres_from(coordinates[_nearest_in_time(rows, all_seconds)][:, None], fixes)
     tracks = Tracks(all_seconds, rough_positions, reports.speeds[rows], courses).without_wild_fixes()
     wild_count = np.count_nonzero(np.isnan(tracks.seconds) & (nearest >= 0))
-    # Metres are true only near their origin, which must therefore be no wild fix.
+    # The local metric frame is accurate only near its origin, so that must not be an outlier.
     origin_rows = _nearest_in_time(rows, tracks.seconds)
     origins = coordinates[origin_rows]
     tracks = replace(tracks, positions=frame.metres_from(origins[:, None], fixes))
 
-    # Each row of a scene has its own time, so a vessel's is known only once it has been placed roughly.
+    # Each row of a scene has its own time, so a vessel's rough position is needed to find its time.
     pixels = frame.to_pixels(frame.moved(origins, tracks.motion_at(np.zeros(len(rows))).position))
     times = (scene.time_at(row) for row in pixels[:, 0].clip(0, scene.shape[0]).tolist())
     moments = np.array([time.timestamp() for time in times if time]) - (footprint.time or 0)
@@ -150,10 +152,12 @@ def _expect_points(
     numbers, firsts, owners = np.unique(
         reports.vessel_numbers[applying], return_index=True, return_inverse=True
     )
-    rows, count = applying[firsts], len(numbers)
+    rows = applying[firsts]
+    count = len(numbers)
     steps = frame.metres_from(coordinates[rows][owners], coordinates[applying])
     if len(elsewhere := applying[np.abs(steps).max(axis=1, initial=0) > frame.spacing.max()]):
-        line, vessel = reports.lines[elsewhere[0]], reports.vessels[reports.vessel_numbers[elsewhere[0]]]
+        line = reports.lines[elsewhere[0]]
+        vessel = reports.vessels[reports.vessel_numbers[elsewhere[0]]]
         raise InputError(
             f"{reports.path}, line {line}: MMSI {vessel.mmsi} has several positions; add a time column, or "
             "keep one row"

@@ -1,4 +1,4 @@
-"""Where and when a scene was taken, and so which reports can bear on it."""
+"""Where and when a scene was taken, and so which reports are relevant to it."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,21 +8,22 @@ import numpy as np
 from sar_keras.chips.georeference import EARTH_RADIUS, longitudes_near
 from sar_keras.scenes.scene import Scene
 
-METRES_A_DEGREE = np.radians(EARTH_RADIUS)
-# Reports count within this many seconds of a scene, and within the metres that 25 knots cover in that time.
-WINDOW, REACH = 3600, 46_000
+METRES_PER_DEGREE = np.radians(EARTH_RADIUS)
+WINDOW = 3600  # reports are used if they are within this many seconds of a scene
+REACH = 46_000  # and within this many metres, which is an hour at 25 knots
 
 
 @dataclass(frozen=True)
 class Footprint:
     name: str
     time: float | None  # of its middle, as Unix time
-    # The least and greatest longitude and latitude, with no jump at the antimeridian, if it is placed.
+    # The least and greatest longitude and latitude, with no jump at the antimeridian, if georeferenced.
     corners: np.ndarray | None
 
     @classmethod
     def of(cls, scene: Scene) -> Self:
-        time, corners = scene.time_at(scene.shape[0] / 2), None
+        time = scene.time_at(scene.shape[0] / 2)
+        corners = None
         if scene.georeference and scene.is_georeferenced:
             rows, columns = np.meshgrid(*(np.linspace(0, side, 5) for side in scene.shape))
             lonlat = scene.georeference.to_lonlat(rows.ravel(), columns.ravel())
@@ -43,6 +44,6 @@ class Footprint:
 
 
 def widened(corners: np.ndarray, metres: float) -> np.ndarray:
-    latitudes = np.clip(corners[:, 1] + np.array([-metres, metres]) / METRES_A_DEGREE, -89.9, 89.9)
-    degrees = metres / METRES_A_DEGREE / np.cos(np.radians(np.abs(latitudes).max()))
+    latitudes = np.clip(corners[:, 1] + np.array([-metres, metres]) / METRES_PER_DEGREE, -89.9, 89.9)
+    degrees = metres / METRES_PER_DEGREE / np.cos(np.radians(np.abs(latitudes).max()))
     return np.column_stack([corners[:, 0] + np.array([-degrees, degrees]), latitudes])

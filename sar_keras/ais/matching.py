@@ -13,27 +13,41 @@ from sar_keras.ais.expectation import Expected
 from sar_keras.scenes.detection import Detections
 
 # The odds that a match needs over every other pairing, and that a ship needs to be called dark.
-MATCH_ODDS, DARK_ODDS = 10.0, 4.0
+MATCH_ODDS = 10.0
+DARK_ODDS = 4.0
 # The error of a scene's positions, and of a point that was picked in it.
-PLACEMENT_METRES, POINT_METRES = 45.0, 20.0
+GEOREFERENCING_METRES = 45.0
+POINT_METRES = 20.0
 # The antenna is not amidships. Its offset is about this share of the length, along each axis.
-ANTENNA_SHARE, USUAL_LENGTH = 0.2, 100.0
+ANTENNA_SHARE = 0.2
+USUAL_LENGTH = 100.0
 TAIL_DEGREES = 3  # of Student's t distribution, which errors follow better than a normal one
 # A measured length is blurred by some metres, has this error in its logarithm, and is sometimes plain wrong.
-LENGTH_BLUR, LENGTH_ERROR, WRONG_LENGTH_SHARE = 30.0, 0.22, 0.1
+LENGTH_BLUR = 30.0
+LENGTH_ERROR = 0.22
+WRONG_LENGTH_SHARE = 0.1
 LOG_LENGTH_RANGE = 2.2  # of ships in general
 # The chance that a vessel of a given length is detected; one of unknown length; and a point.
 SEEN_BY_LENGTH = {10.0: 0.2, 25.0: 0.6, 50.0: 0.9, 100.0: 0.95}
-SEEN_UNKNOWN, SEEN_POINT = 0.85, 0.97
+SEEN_UNKNOWN = 0.85
+SEEN_POINT = 0.97
 # At most, for a vessel that is expected on land or in no data, and for one just outside the scene.
-SEEN_HIDDEN, SEEN_OUTSIDE = 0.2, 0.7
-DARK_SHARE, DENSITY_NEIGHBOURS, MIN_DENSITY = 1 / 3, 4, 1e-9  # the last in ships a square metre
-CANDIDATES, FARTHEST_METRES = 12, 30_000
-# With this many matches, what their errors have in common is taken for the scene's own.
-MATCHES_FOR_OFFSET, MIN_OFFSET_METRES = 8, 30.0
+SEEN_HIDDEN = 0.2
+SEEN_OUTSIDE = 0.7
+DARK_SHARE = 1 / 3  # of ships, before any report is seen
+DENSITY_NEIGHBOURS = 4  # that the local density of ships is estimated from
+MIN_DENSITY = 1e-9  # ships per square metre
+CANDIDATES = 12  # the nearest ships that are considered for each vessel
+FARTHEST_METRES = 30_000
+# With this many matches, their common error is taken to be an offset of the whole scene.
+MATCHES_FOR_OFFSET = 8
+MIN_OFFSET_METRES = 30.0
 
-NOT_SEEN, NO_REPORT = "no ship was detected near it", "no report near the scene's time"
-ASHORE, NO_DATA, OUTSIDE = "it lies on masked land", "no data there", "it lies in no scene"
+NOT_SEEN = "no ship was detected near it"
+NO_REPORT = "no report near the scene's time"
+ASHORE = "it lies on masked land"
+NO_DATA = "no data there"
+OUTSIDE = "it lies in no scene"
 TWO_SHIPS = "ambiguous: two ships are about as near"
 TWO_VESSELS = "ambiguous: another vessel is near the same ship"
 TOO_FAR = "ambiguous: the nearest ship fits it poorly"
@@ -57,7 +71,8 @@ class _Pairs:
 
 
 def match_detections(expected: Expected, found: Detections, reach: float) -> Matches:
-    pixels, unseen = expected.pixels, np.full(len(expected.vessels), "", object)
+    pixels = expected.pixels
+    unseen = np.full(len(expected.vessels), "", object)
     inside = np.flatnonzero(expected.frame.scene.holds(pixels.T))
     in_overview = (pixels[inside] / expected.frame.scene.shape * found.overview.shape).astype(int)
     unseen[inside[found.overview[*in_overview.T] == 0]] = NO_DATA
@@ -84,7 +99,8 @@ def match(
     """
     unseen = np.full(len(expected.vessels), "", object) if unseen is None else unseen.copy()
     unseen[~expected.frame.scene.holds(expected.pixels.T)] = OUTSIDE
-    pairs, notes = _candidate_pairs(expected, positions, lengths, reach, unseen), []
+    pairs = _candidate_pairs(expected, positions, lengths, reach, unseen)
+    notes = []
     shape = len(expected.vessels), len(positions)
     log_odds, errors, best = _solve(expected, pairs, shape)
     is_sure = (best.ships[pairs.vessels] == pairs.ships) & (best.margins[pairs.vessels] >= np.log(MATCH_ODDS))
@@ -143,7 +159,7 @@ def _candidate_pairs(
 
 
 def _ship_densities(tree: "scipy.spatial.KDTree", area: float) -> np.ndarray:
-    """Ships a square metre, round each one. In a crowd, a ship near a vessel means less."""
+    """Ships per square metre round each ship. In a crowd, being near a vessel is weaker evidence."""
     if tree.n <= DENSITY_NEIGHBOURS:
         return np.full(tree.n, max(tree.n / area, MIN_DENSITY))
     distances = tree.query(tree.data, [DENSITY_NEIGHBOURS + 1])[0][:, 0]
@@ -161,7 +177,7 @@ def _solve(
 ) -> tuple[np.ndarray, np.ndarray, Assignment]:
     """Each pair's log odds and its error in metres, and the assignment."""
     reported = np.nan_to_num([vessel.length for vessel in expected.vessels], nan=USUAL_LENGTH)
-    placing = PLACEMENT_METRES**2 + (ANTENNA_SHARE * reported) ** 2
+    placing = GEOREFERENCING_METRES**2 + (ANTENNA_SHARE * reported) ** 2
     if not expected.is_timed:
         placing[:] = POINT_METRES**2
     odds, errors = [], []
@@ -175,7 +191,7 @@ def _solve(
         odds.append(densities.sum(axis=1) * np.exp(pairs.log_priors))
         errors.append(misses[np.arange(len(misses)), densities.argmax(axis=1)])
     # One geometry holds for the whole scene, so each vessel is judged by what the others say of it.
-    own = np.log1p([np.bincount(pairs.vessels, one, shape[0]) for one in odds])
+    own = np.log1p([np.bincount(pairs.vessels, geometry_odds, shape[0]) for geometry_odds in odds])
     evidence = np.log([geometry.share for geometry in expected.geometries]) + own.sum(axis=1)
     shares = scipy.special.softmax(evidence[:, None] - own, axis=0)
     weighted = shares[:, pairs.vessels] * np.array(odds)

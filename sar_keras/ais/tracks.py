@@ -11,20 +11,28 @@ from typing import Self
 import numpy as np
 import scipy
 
-REPORTS_A_SIDE, SAME_REPORT_SECONDS = 4, 10
+REPORTS_PER_SIDE = 4
+SAME_REPORT_SECONDS = 10
 # The regimes are a steady course, an ordinary passage and manoeuvring. In ten minutes, the velocity wanders
 # by these shares of the speed. Even a vessel at anchor swings, as if it had SWING_SPEED.
-WANDER_SHARES, WANDER_SECONDS, SWING_SPEED = np.array([0.025, 0.15, 1.0]), 600.0, 0.3
+WANDER_SHARES = np.array([0.025, 0.15, 1.0])
+WANDER_SECONDS = 600.0
+SWING_SPEED = 0.3
 REGIME_SHARES = np.array([0.45, 0.3, 0.25])
 # The chance that a vessel has left the regime that its reports show.
 REGIME_CHANGE = 0.15
 # In each regime, the speed of a vessel that gives no sign of it.
 UNKNOWN_SPEEDS = np.array([0.2, 2.5, 5.0])
-# A report's errors. Its time stamp's count as a distance along its course.
-FIX_METRES, CLOCK_SECONDS, VELOCITY_ERROR, VELOCITY_ERROR_SHARE = 10.0, 3.0, 0.1, 0.02
+# A report's errors. An error in its time counts as a distance along its course.
+FIX_METRES = 10.0
+CLOCK_SECONDS = 3.0
+VELOCITY_ERROR = 0.1
+VELOCITY_ERROR_SHARE = 0.02
 STILL_SPEED = 0.3  # under which a course means nothing
-# No vessel is faster or accelerates harder, and no sound fix is further out.
-TOP_SPEED, TOP_ACCELERATION, WILD_METRES = 35.0, 0.1, 300.0
+# A fix is an outlier if reaching it would take more than this speed or acceleration, beyond this distance.
+TOP_SPEED = 35.0
+TOP_ACCELERATION = 0.1
+WILD_METRES = 300.0
 
 
 @dataclass(frozen=True)
@@ -79,7 +87,8 @@ class Tracks:
     def motion_at(self, moments: np.ndarray) -> Motion:
         """`moments` has each vessel's own, in seconds after the scene's middle."""
         has_position = np.isfinite(self.seconds)
-        seconds, velocities = np.nan_to_num(self.seconds - moments[:, None]), self._velocities()
+        seconds = np.nan_to_num(self.seconds - moments[:, None])
+        velocities = self._velocities()
         has_velocity = has_position & np.isfinite(velocities).all(axis=2)
         is_observed = np.hstack([has_position, has_velocity])
         observed = np.where(is_observed[..., None], np.hstack([self.positions, velocities]), 0)[:, None]
@@ -133,16 +142,20 @@ def nearest_reports(vessels: np.ndarray, seconds: np.ndarray) -> np.ndarray:
 
     Of several within a few seconds, as many receivers give, only one is taken.
     """
-    is_after, ages = seconds >= 0, np.abs(seconds)
+    is_after = seconds >= 0
+    ages = np.abs(seconds)
     order = np.lexsort((ages, is_after, vessels))
-    sides, slots = (2 * vessels + is_after)[order], ages[order] // SAME_REPORT_SECONDS
+    sides = (2 * vessels + is_after)[order]
+    slots = ages[order] // SAME_REPORT_SECONDS
     is_new = (np.diff(sides, prepend=-1) != 0) | (np.diff(slots, prepend=-1) != 0)
-    order, sides = order[is_new], sides[is_new]
+    order = order[is_new]
+    sides = sides[is_new]
     ranks = np.arange(len(order)) - np.searchsorted(sides, sides)
-    order, ranks = order[ranks < REPORTS_A_SIDE], ranks[ranks < REPORTS_A_SIDE]
+    order = order[ranks < REPORTS_PER_SIDE]
+    ranks = ranks[ranks < REPORTS_PER_SIDE]
     distinct, owners = np.unique(vessels[order], return_inverse=True)
-    nearest = np.full((len(distinct), 2 * REPORTS_A_SIDE), -1)
-    nearest[owners, REPORTS_A_SIDE * is_after[order] + ranks] = order
+    nearest = np.full((len(distinct), 2 * REPORTS_PER_SIDE), -1)
+    nearest[owners, REPORTS_PER_SIDE * is_after[order] + ranks] = order
     return nearest
 
 

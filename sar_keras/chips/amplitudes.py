@@ -45,7 +45,7 @@ def clean_bands(chip: ArrayLike, bands: int) -> np.ndarray:
 def zero_border(is_zero: np.ndarray) -> np.ndarray:
     """The regions of exact zeros that hold a corner or a quarter of a side.
 
-    In dB they are fill, though untagged. Zeros elsewhere may be a ship that was clipped at 0 dB.
+    In dB they are fill values, even if untagged. Zeros elsewhere may be a ship that was clipped at 0 dB.
     """
     if not is_zero.any():
         return is_zero

@@ -14,7 +14,7 @@ from sar_keras.config.options import ReadOptions
 from sar_keras.errors import ChipError, MissingBandError
 from sar_keras.utils.ledger import NAME_LIST
 
-# The names of bands whose channel is known, but not the polarisation that was sent.
+# The names of bands that are known to be co- or cross-polarised, but not whether V or H was sent.
 CHANNEL_NAMES = {"co": "VV or HH", "cross": "VH or HV"}
 # For each --polarisation that names no single one: the bands that are looked for, in turn.
 CHANNELS_TRIED: dict[str, list[tuple[str, ...]]] = {
@@ -41,10 +41,11 @@ def select_bands(
     if record.problem:
         raise MissingBandError(record.path, record.problem)
     selected = []
-    for one in filter(None, (record, record.cross)):
-        raster = raster_of(one.path)
+    for file_record in filter(None, (record, record.cross)):
+        raster = raster_of(file_record.path)
         selected += [
-            describe_band(raster, indices, one, options) for indices in choose_indices(raster, one, options)
+            describe_band(raster, indices, file_record, options)
+            for indices in choose_indices(raster, file_record, options)
         ]
     if options.polarisation == "both" and len(selected) != 2:
         raise MissingBandError(record.path, "has one polarisation, and --polarisation=both needs two")
@@ -62,7 +63,8 @@ def describe_band(
 
 
 def choose_indices(raster: Raster, record: ChipRecord, options: ReadOptions) -> list[tuple[int, ...]]:
-    pixels, count = raster.pixels, raster.pixels.shape[-1] - raster.has_alpha
+    pixels = raster.pixels
+    count = raster.pixels.shape[-1] - raster.has_alpha
     if record.bands:
         if max(record.bands) >= count:
             raise ChipError(record.path, f"has {count} band(s), fewer than its scene's name says; replace it")
@@ -78,7 +80,8 @@ def choose_indices(raster: Raster, record: ChipRecord, options: ReadOptions) -> 
     if numbers:
         if max(numbers) > count:
             kind = MissingBandError if len(numbers) == 2 else ChipError
-            raise kind(record.path, f"has only {count} band{'s' * (count > 1)}; lower --band={options.band}")
+            bands = "1 band" if count == 1 else f"{count} bands"
+            raise kind(record.path, f"has only {bands}; lower --band={options.band}")
         return [(number - 1,) for number in numbers]
     is_real_pair = count == 2 and pixels.dtype.kind != "c"
     if is_real_pair and options.band == "complex":
@@ -101,7 +104,10 @@ def choose_indices(raster: Raster, record: ChipRecord, options: ReadOptions) -> 
 def find_named(raster: Raster, wanted: Sequence[str]) -> list[tuple[int, ...]]:
     """Empty unless the file names one band for each of the polarisations or channels that are wanted."""
     held = [_polarisation_of_band(name) for name in raster.band_names]
-    found = [[at for at, one in enumerate(held) if one and may_be_alike(one, name)] for name in wanted]
+    found = [
+        [at for at, polarisation in enumerate(held) if polarisation and may_be_alike(polarisation, name)]
+        for name in wanted
+    ]
 
     def is_one_band(indices: list[int]) -> bool:
         # SNAP may store one polarisation on several scales, such as Amplitude_VV and Intensity_VV.
@@ -123,13 +129,13 @@ def band_name(polarisation: str) -> str:
 
 
 def describe_polarisations(polarisations: Sequence[str]) -> str:
-    return " and ".join(band_name(one) or "an unnamed band" for one in polarisations)
+    return " and ".join(band_name(polarisation) or "an unnamed band" for polarisation in polarisations)
 
 
 def stated_scale(raster: Raster, index: int, path: Path) -> str:
     """What the name of the band, or else of its file, says that it holds. Empty if neither does."""
     name = raster.band_names[index] if raster.band_names else ""
-    # A picture keeps the name of the band that it was drawn from, and not its numbers.
+    # An integer picture may keep the name of the band that it was rendered from, but not its scale.
     if raster.pixels.dtype.kind in "buc" and raster.scaling is None:
         return ""
     scale = scale_in_name(name) or scale_in_name(path.stem)
@@ -137,7 +143,7 @@ def stated_scale(raster: Raster, index: int, path: Path) -> str:
 
 
 def is_mostly_negative(raster: Raster, index: int) -> bool:
-    """As calibrated sea is in dB, and no amplitude or intensity is."""
+    """Calibrated sea is negative in dB, and never in amplitude or intensity."""
     values = raster.pixels[..., index].real
     values = values[has_data(values) & (values != 0) & (values != raster.nodata)]
     if raster.scaling is not None:

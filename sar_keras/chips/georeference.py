@@ -15,7 +15,7 @@ from sar_keras.chips.records import Spacing
 
 # A sphere is within 0.7% of the ellipsoid, and stored runs hold spacings that were measured on it.
 EARTH_RADIUS = 6_378_137.0
-# Where a projection's own metres are this near to the ground's, as UTM's are, they are taken as they stand.
+# If a projection's metres are this close to the ground's, as UTM's are, they are used unchanged.
 TRUE_SCALE = 0.01
 WGS84 = "EPSG:4326"
 
@@ -36,8 +36,10 @@ class Georeference:
             return None
         if crs.is_geographic:  # or a scene across the antimeridian would span the globe
             points = [
-                GroundControlPoint(one.row, one.col, float(longitudes_near(one.x, points[0].x)), one.y)
-                for one in points
+                GroundControlPoint(
+                    point.row, point.col, float(longitudes_near(point.x, points[0].x)), point.y
+                )
+                for point in points
             ]
         return cls(points, crs)
 
@@ -63,7 +65,8 @@ class Georeference:
 
     def to_ground(self, row: float, column: float) -> np.ndarray:
         """The matrix from a step in (row, column) at that place to metres (north, east)."""
-        grid, nominal = self.grid, np.zeros((2, 2))
+        grid = self.grid
+        nominal = np.zeros((2, 2))
         if isinstance(grid, Affine):
             nominal = np.array([[grid.e, grid.d], [grid.b, grid.a]]) * self.crs.units_factor[1]
         if not self.is_on_earth:
@@ -72,11 +75,8 @@ class Georeference:
         east = longitudes_near(longitudes[1:] - longitudes[0], 0) * math.cos(math.radians(latitudes[0]))
         matrix = EARTH_RADIUS * np.radians([latitudes[1:] - latitudes[0], east])
         stated, true = np.linalg.norm(nominal, axis=0), np.linalg.norm(matrix, axis=0)
-        return (
-            matrix * stated / true
-            if np.allclose(stated, true, rtol=TRUE_SCALE, atol=0) and true.all()
-            else matrix
-        )
+        is_true_to_scale = np.allclose(stated, true, rtol=TRUE_SCALE, atol=0) and true.all()
+        return matrix * stated / true if is_true_to_scale else matrix
 
     def as_profile(self) -> dict[str, Any]:
         return {"crs": self.crs, "transform" if isinstance(self.grid, Affine) else "gcps": self.grid}
@@ -91,7 +91,7 @@ def spacing_of(to_ground: np.ndarray | None) -> Spacing | None:
 
 
 def north_up(spacing: Spacing) -> np.ndarray:
-    """`to_ground` for an image that is not placed, whose top then stands for north."""
+    """`to_ground` for an image with no georeference, whose top then stands for north."""
     return np.diag([-spacing[0], spacing[1]])
 
 

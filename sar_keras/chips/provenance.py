@@ -1,16 +1,18 @@
-"""What a TIFF of ours says of itself, in its metadata."""
+"""The metadata that we write into a TIFF: whether it was cut or simulated, and how."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
-SCALE, SIMULATED, CUT_WITH = "SAR_KERAS_SCALE", "SAR_KERAS_SIMULATED", "SAR_KERAS_CUT_WITH_"
+SCALE = "SAR_KERAS_SCALE"
+SIMULATED = "SAR_KERAS_SIMULATED"
+CUT_WITH = "SAR_KERAS_CUT_WITH_"
 SCENE_FLAGS = ("input_scale", "band", "nodata", "pixel_spacing")
 
 
 @dataclass(frozen=True)
 class Provenance:
-    is_cut: bool = False  # by `cut`, and so holds amplitudes
+    is_cut: bool = False  # if `cut` wrote it, it holds amplitudes
     is_simulated: bool = False
     scene_flags: Mapping[str, str] = field(default_factory=dict)  # how `cut` read its scene
 

@@ -1,4 +1,4 @@
-"""A file's numbers to one band of amplitudes."""
+"""A file's numbers to amplitudes."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -57,9 +57,9 @@ class Chip:
 
     @property
     def to_ground(self) -> np.ndarray | None:
-        return (
-            self.raster.to_ground if self.raster.spacing else north_up(self.spacing) if self.spacing else None
-        )
+        if self.raster.spacing:
+            return self.raster.to_ground
+        return north_up(self.spacing) if self.spacing else None
 
 
 class FileAmplitudes(np.ndarray):
@@ -140,36 +140,38 @@ def read_bands(
 
 def read_amplitudes(raster: Raster, band: StoredBand, nodata: float | None) -> tuple[np.ndarray, np.ndarray]:
     """One band's amplitudes, as float32 or in the file's own unsigned type, and where it has no data."""
-    bands, scale = list(band.indices), band.scale
+    bands = list(band.indices)
+    scale = band.scale
     stored = raster.pixels[..., bands[0], None] if len(bands) == 1 else raster.pixels[..., bands]
     with np.errstate(over="ignore", invalid="ignore"):
         valid = _stated_as_valid(raster, stored, nodata)
         is_real = len(bands) != 2 and stored.dtype.kind != "c"
-        if (
-            len(bands) == 1
-            and stored.dtype.kind == "u"
-            and raster.scaling is None
-            and scale in ("auto", "amplitude")
-        ):
+        is_unsigned_amplitude = stored.dtype.kind == "u" and scale in ("auto", "amplitude")
+        if len(bands) == 1 and is_unsigned_amplitude and raster.scaling is None:
             # The usual scene, which can hold no fill value and needs no more passes.
-            return stored[..., 0] if valid.all() else stored[..., 0] * valid, ~valid
+            amplitudes = stored[..., 0] if valid.all() else stored[..., 0] * valid
+            return amplitudes, ~valid
         if is_real and scale == "db":
             valid &= ~zero_border(np.count_nonzero(stored, axis=-1) == 0)
         if raster.scaling is not None:
-            valid &= has_data(stored).all(axis=-1) if stored.dtype.kind == "f" else True
+            if stored.dtype.kind == "f":
+                valid &= has_data(stored).all(axis=-1)
             stored = stored * raster.scaling[0, bands] + raster.scaling[1, bands]
         if is_real:
             real = (stored @ LUMINANCE if len(bands) == 3 else stored[..., 0]).astype(np.float32)
             real[~(valid & has_data(real))] = np.nan
             values = _to_amplitude(real, scale, band.path)
         else:
-            values = (
-                np.hypot(*np.moveaxis(stored, -1, 0), dtype=np.float64)
-                if len(bands) == 2
-                else np.abs(stored[..., 0])
-            )
+            values = _magnitude(stored)
             values[~valid] = np.nan
         return clean_amplitudes(values).astype(np.float32, copy=False), ~has_data(values)
+
+
+def _magnitude(stored: np.ndarray) -> np.ndarray:
+    """Of one complex band, or of a real and an imaginary one."""
+    if stored.shape[-1] == 2:
+        return np.hypot(stored[..., 0], stored[..., 1], dtype=np.float64)
+    return np.abs(stored[..., 0])
 
 
 def _stated_as_valid(raster: Raster, stored: np.ndarray, nodata_flag: float | None) -> np.ndarray:

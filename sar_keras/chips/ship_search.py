@@ -5,38 +5,38 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-FLOOD_SHARE = 0.15
-SMOOTHING = 2.0
-SEA_DEVIATIONS = 4.0
+FLOOD_SHARE = 0.15  # a mask that covers more of the chip, and reaches its edge, has taken in the sea
+SMOOTHING = 2.0  # pixels
+SEA_Z_SCORE = 4.0  # how far above the sea the threshold starts
 MIN_RISE = 0.2  # of the way from the sea's level to the ship's peak
 MAX_THRESHOLDS = 8
 
 
 @dataclass(frozen=True)
-class Sighting:
-    smooth: np.ndarray
-    sea: float
-    rough: np.ndarray  # the connected region that stands out: the ship with its sidelobes
-    was_flooded: bool
+class RoughShip:
+    smooth: np.ndarray  # the blurred image
+    sea: float  # its median
+    region: np.ndarray  # the connected pixels that stand out: the ship with its sidelobes
+    was_flooded: bool  # whether the threshold had to be raised
 
 
-def sight_ship(root: np.ndarray) -> Sighting | None:
+def locate_ship(root: np.ndarray) -> RoughShip | None:
     """`root` is the square root of the amplitudes. None where nothing is brighter than the sea."""
     smooth = cv2.GaussianBlur(root, (0, 0), min(SMOOTHING, min(root.shape) / 40))
-    sea, deviation = _sea_statistics(smooth, root)
+    sea, std = _sea_statistics(smooth, root)
     seed = _seed(smooth, sea)
     contrast = float(smooth[seed]) - sea
     if contrast < 1e-4:
         return None
-    rise = max(min(SEA_DEVIATIONS * deviation, contrast / 2), MIN_RISE * contrast)
+    rise = max(min(SEA_Z_SCORE * std, contrast / 2), MIN_RISE * contrast)
     for attempt in range(MAX_THRESHOLDS):  # noqa: B007
         marked = (smooth > sea + rise).view(np.uint8)
         cv2.floodFill(marked, None, seed[::-1], 2, flags=8)
-        rough = marked == 2
-        if not is_flooded(rough):
+        region = marked == 2
+        if not is_flooded(region):
             break
         rise += (contrast - rise) / 4
-    return Sighting(smooth, sea, rough, attempt > 0)
+    return RoughShip(smooth, sea, region, attempt > 0)
 
 
 def is_flooded(mask: np.ndarray) -> bool:
@@ -47,7 +47,7 @@ def is_flooded(mask: np.ndarray) -> bool:
 
 
 def _sea_statistics(smooth: np.ndarray, root: np.ndarray) -> tuple[float, float]:
-    """Median and deviation, without no-data. The deviation is the dark side's, which has no ship."""
+    """The median and standard deviation, without no-data. The latter is of the dark half: all sea."""
     step = max(1, min(smooth.shape) // 64)
     sample = smooth[::step, ::step][root[::step, ::step] > 0]
     if not sample.size:

@@ -9,17 +9,17 @@ LAGS = (1, 2, 4)
 MIN_CONTRAST = 1e-3
 
 
-def speckle_statistics(centre: np.ndarray) -> np.ndarray:
-    """The log of the mean contrast between pixels each lag apart. Neither gain nor no-data counts."""
-    grain = []
+def speckle_statistics(window: np.ndarray) -> np.ndarray:
+    """For each lag, the log of the mean contrast between pixels that far apart. Gain has no effect."""
+    statistics = []
     for lag in LAGS:
         total = pairs = 0.0
-        for one, other in ((centre[lag:], centre[:-lag]), (centre[:, lag:], centre[:, :-lag])):
-            has_data = np.minimum(one, other) > 0
-            total += float((np.abs(one - other) / (one + other + ~has_data) * has_data).sum())
+        for first, second in ((window[lag:], window[:-lag]), (window[:, lag:], window[:, :-lag])):
+            has_data = np.minimum(first, second) > 0
+            total += float((np.abs(first - second) / (first + second + ~has_data) * has_data).sum())
             pairs += np.count_nonzero(has_data)
-        grain.append(np.log(total / max(pairs, 1) + MIN_CONTRAST))
-    return np.array(grain, np.float32)
+        statistics.append(np.log(total / max(pairs, 1) + MIN_CONTRAST))
+    return np.array(statistics, np.float32)
 
 
 def resolution_cell(amplitudes: np.ndarray) -> float:

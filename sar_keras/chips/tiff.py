@@ -73,15 +73,14 @@ def decode_tiff(path: Path) -> Raster:
 
 
 def read_raster(dataset: DatasetReader, window: Window | None = None) -> Raster:
-    pixels, nodata, kinds = (
-        np.moveaxis(dataset.read(window=window), 0, -1),
-        dataset.nodata,
-        dataset.colorinterp,
-    )
+    pixels = np.moveaxis(dataset.read(window=window), 0, -1)
+    nodata = dataset.nodata
+    kinds = dataset.colorinterp
     is_colour = kinds[0] == ColorInterp.red
     if kinds[0] == ColorInterp.palette:
         is_colour = "MINISWHITE" not in dataset.tags(ns="IMAGE_STRUCTURE")
-        pixels, nodata = _palette(dataset, is_colour)[pixels[..., 0]] * (pixels[..., :1] != nodata), None
+        pixels = _palette(dataset, is_colour)[pixels[..., 0]] * (pixels[..., :1] != nodata)
+        nodata = None
     # Writers call any three or four float bands RGB or RGBA, but those are never pictures.
     is_picture = pixels.dtype.kind == "u"
     has_mask = dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]
@@ -107,11 +106,12 @@ def write_tiff(
     provenance: Provenance | None = None,
     **profile: Any,
 ) -> None:
-    """`pixels` is one band or (height, width, bands). `like` lends its place, tags and scaling.
+    """`pixels` is one band or (height, width, bands). Georeference, tags and scaling are copied from `like`.
 
     `profile` holds rasterio's creation options, and may hold a `mask` that is false where there is no data.
     """
-    bands, mask = np.moveaxis(np.atleast_3d(pixels), -1, 0), profile.pop("mask", None)
+    bands = np.moveaxis(np.atleast_3d(pixels), -1, 0)
+    mask = profile.pop("mask", None)
     profile |= dict(zip(("count", "height", "width"), bands.shape, strict=True))
     with ExitStack() as stack:
         stack.enter_context(rasterio.Env(GDAL_TIFF_INTERNAL_MASK="YES"))
@@ -119,7 +119,8 @@ def write_tiff(
         if source:
             points, their_crs = source.gcps
             profile |= {"gcps": points, "crs": their_crs} if points else {"crs": source.crs}
-            profile |= {} if source.transform.is_identity else {"transform": source.transform}
+            if not source.transform.is_identity:
+                profile["transform"] = source.transform
         memory = stack.enter_context(MemoryFile())
         with memory.open(driver="GTiff", dtype=bands.dtype, compress="deflate", **profile) as written:
             written.write(bands)
@@ -133,7 +134,7 @@ def write_tiff(
                 written.scales, written.offsets = source.scales, source.offsets
                 written.descriptions = source.descriptions
                 written.update_tags(**source.tags())
-        # GDAL would only log a full disk.
+        # Written by Python, since GDAL would only log a full disk and not raise.
         path.write_bytes(memory.read())
 
 
@@ -160,9 +161,11 @@ def _repacked(path: Path) -> bytes:
     import tifffile
 
     with tifffile.TiffFile(path) as tiff:
-        series = max(tiff.series, key=lambda one: math.prod(one.shape))
+        series = max(tiff.series, key=lambda candidate: math.prod(candidate.shape))
         check_shape(path, series.shape)
-        page, pixels, repacked = series.keyframe, bands_last(series.asarray()), io.BytesIO()
+        page = series.keyframe
+        pixels = bands_last(series.asarray())
+        repacked = io.BytesIO()
         tags = [
             (tag.code, tag.dtype, tag.count, tag.value, True) for tag in page.tags if tag.code in GEOTIFF_TAGS
         ]

@@ -75,7 +75,7 @@ def cut(
     output_dir = Path(output_dir)
     claim_set(output_dir)
     products, notes = list_products(Path(source))
-    if any(one.path.resolve().is_relative_to((output_dir / "chips").resolve()) for one in products):
+    if any(product.path.resolve().is_relative_to((output_dir / "chips").resolve()) for product in products):
         raise InputError(
             f"{output_dir}: its chips/ is among --input; choose an --output_dir outside {source}"
         )
@@ -100,20 +100,30 @@ def cut(
                 say(f"{product.name}: none of the points lies in it{when}.")
                 continue
             seen = _sightings(reports, expected, land_mask, settings)
-            name, change = _add_scene(output_dir, scene, [one for one in seen if not one.problem])
+            name, change = _add_scene(
+                output_dir, scene, [sighting for sighting in seen if not sighting.problem]
+            )
         changes.append(change)
-        sightings += [replace(one, scene=name) for one in seen]
+        sightings += [replace(sighting, scene=name) for sighting in seen]
     if not changes and reports.is_timed and is_in_a_scene.any():
         raise InputError(f"{points}: has {NO_REPORT}; check its day, and that its times are in UTC")
     if not changes:
         raise none_inside(reports.path, is_swapped)
-    unmatched = [one for one in sightings if one.problem] + _in_no_scene(reports, sightings, is_in_a_scene)
+    unmatched = [sighting for sighting in sightings if sighting.problem] + _in_no_scene(
+        reports, sightings, is_in_a_scene
+    )
     rows = [
-        [str(reports.lines[one.row]), one.vessel.mmsi, one.vessel.label, one.scene, one.problem]
-        for one in unmatched
+        [
+            str(reports.lines[sighting.row]),
+            sighting.vessel.mmsi,
+            sighting.vessel.label,
+            sighting.scene,
+            sighting.problem,
+        ]
+        for sighting in unmatched
     ]
     with opened_set(output_dir) as training_set:
-        training_set.list_unmatched({one.scene for one in sightings} | {""}, rows)
+        training_set.list_unmatched({sighting.scene for sighting in sightings} | {""}, rows)
     return _report(changes, unmatched, reports.path, output_dir)
 
 
@@ -138,7 +148,8 @@ def _sightings(reports: Reports, expected: Expected, land: Land, settings: CutOp
     sightings = []
     # In order of rows, so that a file that is stored in strips is decoded once.
     for index in sorted(np.flatnonzero(is_inside), key=lambda index: positions[index, 0]):
-        vessel, problem = expected.vessels[index], problems[index]
+        vessel = expected.vessels[index]
+        problem = problems[index]
         if problem != NO_REPORT and (vessel.has_several_types or not vessel.label):
             problem = "several ship types" if vessel.label else "no ship type"
         if not (problem or settings.snap or _has_data(scene, positions[index])):
@@ -150,7 +161,7 @@ def _sightings(reports: Reports, expected: Expected, land: Land, settings: CutOp
 def _in_no_scene(reports: Reports, sightings: list[Sighting], is_in_a_scene: np.ndarray) -> list[Sighting]:
     """The vessels that no scene sighted. `is_in_a_scene` says whether each report's position is in one."""
     numbers, rows = np.unique(reports.vessel_numbers, return_index=True)
-    is_sighted = np.isin(numbers, reports.vessel_numbers[[one.row for one in sightings]])
+    is_sighted = np.isin(numbers, reports.vessel_numbers[[sighting.row for sighting in sightings]])
     was_there = np.isin(numbers, reports.vessel_numbers[is_in_a_scene]) & reports.is_timed
     return [
         Sighting(
@@ -196,10 +207,10 @@ def _add_scene(output_dir: Path, scene: Scene, sightings: list[Sighting]) -> tup
 def _report(
     changes: list[Changes], unmatched: list[Sighting], points: Path, output_dir: Path
 ) -> dict[str, int]:
-    counts = dict(sorted(Counter(chip.cells["label"] for one in changes for chip in one.added).items()))
+    counts = dict(sorted(Counter(chip.cells["label"] for change in changes for chip in change.added).items()))
     edited = sum(change.kept_as_edited for change in changes)
     removed = sum(change.left_removed for change in changes)
-    reasons = Counter(one.problem for one in unmatched)
+    reasons = Counter(sighting.problem for sighting in unmatched)
     if not (counts or edited or removed):
         listed = "; ".join(f"{count}: {reason}" for reason, count in reasons.most_common())
         raise InputError(f"{points}: gives no chip ({listed}); see {output_dir / 'unmatched.csv'}")

@@ -100,7 +100,7 @@ def enroll(
 def _list_new(data_dir: Path, options: EnrolOptions, known: list[str]) -> Listing:
     if options.label.strip():
         found = list_inputs(data_dir, options)
-        records = [replace(one, label=options.label) for one in found.records]
+        records = [replace(record, label=options.label) for record in found.records]
         listing = select_classes(Listing("one class", records, found.notes), EnrolOptions())
     else:
         try:
@@ -121,8 +121,8 @@ def _list_new(data_dir: Path, options: EnrolOptions, known: list[str]) -> Listin
         )
     notes = [f"Left out classes that the run already knows: {name_some(old)}."] if old else []
     # A dataset's own test chips stay fit for a score.
-    records = [one for one in listing.records if one.label not in old and one.part != "test"]
-    if tests := sum(one.part == "test" and one.label not in old for one in listing.records):
+    records = [record for record in listing.records if record.label not in old and record.part != "test"]
+    if tests := sum(record.part == "test" and record.label not in old for record in listing.records):
         notes.append(f"Left out {tests} chip(s) that the dataset keeps for testing.")
     if not records:
         raise InputError(f"{data_dir}: the new classes have only test chips; add others to enrol")

@@ -115,7 +115,9 @@ def _classify(
     model: TrainedModel, records: list[ChipRecord], options: DataOptions
 ) -> tuple[list[ChipRecord], list[Prediction], list[str]]:
     """The chips that got a prediction, those predictions, and why each other chip got none."""
-    scored, predictions, errors = [], [], []
+    scored = []
+    predictions = []
+    errors = []
     outcomes = model.classify_records(records, options)
     for record, outcome in zip(progress(records, "Scoring"), outcomes, strict=True):
         if not isinstance(outcome, ChipError):
@@ -136,7 +138,7 @@ def _leakage_notes(records: list[ChipRecord], seen: SeenChips) -> list[str]:
         notes = ["It is not known whether these chips share scenes with the training chips."]
     else:
         notes = [f"{shared} of the {len(records)} scored chip(s) come from a scene that the run trained on."]
-    if not seen.prints[0].signature.any():
+    if not seen.fingerprints[0].signature.any():
         notes.append(
             "The run is of an earlier format, so turned or resized copies of its chips go unnoticed."
         )

@@ -111,7 +111,7 @@ def _int8_chips(run: RunDescription, data_dir: Path) -> tuple[list[ChipRecord], 
     random = np.random.default_rng(0)
 
     def shuffled(*parts: str) -> list[ChipRecord]:
-        present = [found[one.name] for one in run.records(*parts) if one.name in found]
+        present = [found[record.name] for record in run.records(*parts) if record.name in found]
         return [present[index] for index in random.permutation(len(present))]
 
     if not (trained := shuffled("train", "validation")):

@@ -8,13 +8,13 @@ from typing import Any
 from sar_keras.config.recipe import Recipe
 from sar_keras.datasets.audit import audit_survey
 from sar_keras.datasets.simulator import write_simulated_dataset
-from sar_keras.datasets.splits import PARTS
+from sar_keras.datasets.splits import PARTS, SEEN
 from sar_keras.datasets.survey import Survey
 from sar_keras.errors import InputError, name_some
 from sar_keras.evaluation.metrics import NOT_CALIBRATED, summarise
 from sar_keras.preparation import Prepared
 from sar_keras.preparation.measuring import measure_chips
-from sar_keras.runs.description import SEEN, RunDescription, list_chips
+from sar_keras.runs.description import RunDescription, list_chips
 from sar_keras.runs.earlier import choose_split, survey_for
 from sar_keras.runs.folder import RunFolder
 from sar_keras.training.feed import prepare_all

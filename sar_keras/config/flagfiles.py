@@ -16,7 +16,8 @@ def expand_flags(arguments: Iterable[str], within: tuple[Path, ...] = ()) -> Ite
 
     A variant lasts from its `--variant=NAME` to the next one, or to the end of the file that names it.
     """
-    remaining, variants = iter(arguments), [""]
+    remaining = iter(arguments)
+    variants = [""]
     for argument in remaining:
         special = re.fullmatch(r"--?(flagfile|variant)(?:=(.*))?", argument)
         if not special:

@@ -109,7 +109,8 @@ def _parse(field: dataclasses.Field, value: Any) -> Any:
 
 
 def _convert(value: Any, kind: Any) -> Any:
-    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    origin = typing.get_origin(kind)
+    arguments = typing.get_args(kind)
     if origin is types.UnionType:
         return None if value in (None, "") else _convert(value, arguments[0])
     if origin is tuple:

@@ -10,7 +10,6 @@ from sar_keras.datasets.overlaps import connect
 from sar_keras.datasets.related_files import sets_of
 from sar_keras.datasets.shortcut import ShortcutTest, run_shortcut_test
 from sar_keras.datasets.survey import Survey
-from sar_keras.errors import name_some
 
 
 @dataclass(frozen=True)
@@ -27,49 +26,35 @@ class Audit:
 
     def findings(self) -> list[str]:
         """One sentence for each kind of trouble found."""
-        found = []
-        if simulated := sum(chip.is_simulated for chip in self.survey.chips):
-            found.append(f"{simulated} chip(s) are SIMULATED, so no score on them holds for real ships.")
-        if self.survey.unreadable:
-            found.append(f"{len(self.survey.unreadable)} file(s) cannot be read and are left out.")
-        if self.copies:
-            found.append(f"{len(self.copies)} set(s) of copies; a split keeps each on one side.")
-        if self.overlapping_crops:
-            found.append(
-                f"{len(self.overlapping_crops)} set(s) of overlapping crops; each stays on one side."
-            )
-        if self.polarisations:
-            found.append(
-                f"{len(self.polarisations)} ship(s) in several polarisations; each stays on one side."
-            )
-        if self.label_conflicts:
-            found.append(f"{len(self.label_conflicts)} ship(s) under two labels; correct or remove them.")
-        shortcuts = (
+        counted = [
             (
-                self.shortcut,
-                "the sea",
-                "A score on this data may measure how the chips were made, not the ships.",
+                sum(chip.is_simulated for chip in self.survey.chips),
+                "chip(s) are SIMULATED, so no score on them holds for real ships",
             ),
-            (
-                self.size_shortcut,
-                "the chips' size",
-                "Only --sea=flat, the default, hides it from the network.",
-            ),
-        )
-        for test, source, meaning in shortcuts:
-            if test and test.found:
-                found.append(
-                    f"Shortcut: {source} alone gives away {name_some(test.given_away) or 'the label'} "
-                    f"({test.balanced_accuracy:.0%} balanced accuracy, against {test.chance:.0%} by chance). "
-                    + meaning
-                )
+            (len(self.survey.unreadable), "file(s) cannot be read and are left out"),
+            (len(self.copies), "set(s) of copies; a split keeps each on one side"),
+            (len(self.overlapping_crops), "set(s) of overlapping crops; each stays on one side"),
+            (len(self.polarisations), "ship(s) in several polarisations; each stays on one side"),
+            (len(self.label_conflicts), "ship(s) under two labels; correct or remove them"),
+        ]
+        found = [f"{count} {what}." for count, what in counted if count]
+        if self.shortcut and self.shortcut.found:
+            found.append(
+                f"Shortcut: the sea alone {self.shortcut.describe()}. "
+                "A score on this data may measure how the chips were made, not the ships."
+            )
+        if self.size_shortcut and self.size_shortcut.found:
+            found.append(
+                f"Shortcut: the chips' size alone {self.size_shortcut.describe()}. "
+                "Only --sea=flat, the default, hides it from the network."
+            )
         return found
 
     def to_json(self) -> dict[str, Any]:
         chips = self.survey.chips
 
         paired = [
-            [one.record.name, cross.name] for one in chips if (cross := one.record.cross) and cross.name
+            [chip.record.name, cross.name] for chip in chips if (cross := chip.record.cross) and cross.name
         ]
 
         def named(sets: list[list[int]]) -> list[list[str]]:
@@ -81,7 +66,9 @@ class Audit:
             "classes": dict(sorted(Counter(self.survey.labels).items())),
             "sizes": dict(Counter(f"{chip.shape[0]}x{chip.shape[1]}" for chip in chips).most_common()),
             "types": dict(Counter(chip.stored_as for chip in chips).most_common()),
-            "spacings": [list(one) for one in sorted({chip.spacing for chip in chips if chip.spacing})],
+            "spacings": [
+                list(spacing) for spacing in sorted({chip.spacing for chip in chips if chip.spacing})
+            ],
             "unreadable": [
                 {"path": name, "reason": error.reason} for name, error in self.survey.unreadable.items()
             ],
@@ -110,7 +97,8 @@ def audit_survey(survey: Survey) -> Audit:
     ]
     ships = _sets(len(labels), links("copy", "same_ship", "polarisation") + same_vessel)
     features = np.array([chip.sea for chip in survey.chips])
-    sizes, groups = np.log([chip.shape for chip in survey.chips]), survey.groups()
+    sizes = np.log([chip.shape for chip in survey.chips])
+    groups = survey.groups()
     return Audit(
         survey,
         copies=_sets(len(labels), links("copy")),

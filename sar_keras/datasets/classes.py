@@ -21,8 +21,8 @@ def select_classes(listing: Listing, options: DataOptions, allow_absent: bool = 
     listing = replace(
         listing,
         records=[
-            replace(one, label=new_names.get(old, old))
-            for one, old in zip(listing.records, labels, strict=True)
+            replace(record, label=new_names.get(old, old))
+            for record, old in zip(listing.records, labels, strict=True)
         ],
     )
     if options.corrections:
@@ -37,7 +37,7 @@ def select_classes(listing: Listing, options: DataOptions, allow_absent: bool = 
     if not kept:
         found = name_some(f"{label} ({count})" for label, count in sorted(Counter(labels).items()))
         raise InputError(f"--classes and --min_class_size leave no chips; the classes are {found}")
-    _refuse_case_twins(kept)
+    _refuse_names_alike(kept)
 
     notes = list(listing.notes)
     if small:
@@ -62,10 +62,10 @@ def _require_known(named: set[str], present: set[str], flag: str) -> None:
         )
 
 
-def _refuse_case_twins(labels: set[str]) -> None:
+def _refuse_names_alike(labels: set[str]) -> None:
     seen: dict[str, str] = {}
     for label in sorted(labels):
-        if (twin := seen.setdefault(label.casefold(), label)) != label:
+        if (other := seen.setdefault(label.casefold(), label)) != label:
             raise InputError(
-                f"classes {twin} and {label} differ only in case; merge them with --rename='{label}:{twin}'"
+                f"classes {other} and {label} differ only in case; merge them with --rename='{label}:{other}'"
             )

@@ -11,12 +11,11 @@ from sar_keras.utils.tables import plain_columns, read_table
 
 def apply_corrections(listing: Listing, table: Path) -> Listing:
     """`path` is as in split.csv, and an empty `label` drops the chip."""
-    names, wanted = {_key(record.name) for record in listing.records}, dict[str, str]()
+    names = {_key(record.name) for record in listing.records}
+    wanted = dict[str, str]()
     for line, row in read_table(require_path(table, "corrections"), plain_columns("path", "label")):
-        name, label = (
-            _key(row["path"].replace("\\", "/")),
-            unicodedata.normalize("NFC", " ".join(row["label"].split())),
-        )
+        name = _key(row["path"].replace("\\", "/"))
+        label = unicodedata.normalize("NFC", " ".join(row["label"].split()))
         if name not in names:
             raise InputError(
                 f"{table}, line {line}: there is no chip {row['path']}; give its path as in split.csv"
@@ -25,7 +24,9 @@ def apply_corrections(listing: Listing, table: Path) -> Listing:
             raise InputError(f"{table}, line {line}: gives {row['path']} a second label; keep one row for it")
     pairs = [(record, wanted.get(_key(record.name), record.label)) for record in listing.records]
     changes = [
-        {"path": one.name, "from": one.label, "to": label} for one, label in pairs if label != one.label
+        {"path": record.name, "from": record.label, "to": label}
+        for record, label in pairs
+        if label != record.label
     ]
     dropped = sum(not change["to"] for change in changes)
     note = f"{table.name} relabels {len(changes) - dropped} chip(s) and drops {dropped}."
@@ -34,5 +35,5 @@ def apply_corrections(listing: Listing, table: Path) -> Listing:
 
 
 def _key(name: str) -> str:
-    """As a CSV of ours holds it."""
+    """The name as it reads back from a CSV file that we wrote."""
     return unicodedata.normalize("NFC", name.strip().encode(errors="backslashreplace").decode())

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from sar_keras.chips.ship_search import sight_ship
+from sar_keras.chips.ship_search import locate_ship
 from sar_keras.datasets.signature import signature
 
-LANDMARKS = 48
+LANDMARKS = 48  # bright points, each described by the speckle round it
 REACH = 8  # a landmark describes the pixels this near to it
 BITS = 256
 # Runs store fingerprints, so this pattern is part of their format. The odd stride scatters each
@@ -20,10 +20,18 @@ _ROWS, _COLUMNS = (axis - REACH for axis in np.divmod(np.arange(BITS) * 101 % BI
 @dataclass(frozen=True)
 class Fingerprint:
     digest: str  # equal for equal pixels, whatever the format, gain, flip or quarter turn
-    ship: np.ndarray  # (row, column, the chip's shorter side)
+    ship: np.ndarray  # the row and column of the ship's centre, and the chip's shorter side
     positions: np.ndarray  # (landmarks, 2)
-    patterns: np.ndarray  # (landmarks, BITS / 8): which pixels near each outshine their neighbours
+    patterns: np.ndarray  # (landmarks, BITS / 8): which nearby pixels exceed their neighbours
     signature: np.ndarray
+
+    @property
+    def centre(self) -> np.ndarray:
+        return self.ship[:2]
+
+    @property
+    def side(self) -> int:
+        return int(self.ship[2])
 
 
 def fingerprint(amplitudes: np.ndarray) -> Fingerprint:
@@ -58,7 +66,7 @@ def _peaks(smooth: np.ndarray) -> np.ndarray:
 
 
 def _ship_centre(root: np.ndarray) -> tuple[float, float]:
-    sighting = sight_ship(root)
-    moments = cv2.moments(root * sighting.rough if sighting else root)
+    located = locate_ship(root)
+    moments = cv2.moments(root * located.region if located else root)
     area = moments["m00"] or 1
     return moments["m01"] / area, moments["m10"] / area

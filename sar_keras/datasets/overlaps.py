@@ -12,38 +12,43 @@ from sar_keras.datasets.fingerprint import BITS, Fingerprint
 KEY_BITS = 24
 # Each landmark is compared with this many others of equal key, which bounds the work in a crowded bucket.
 BUCKET_NEIGHBOURS = 3
-# Of a landmark's bits, unrelated speckle agrees in half and the same speckle in nearly all.
-AGREEMENT_OF_ONE, AGREEMENT_OF_SEVERAL, SEVERAL = 0.92, 0.76, 3
-MAX_CHAIN = 6  # of ships whose chips overlap
+# Unrelated speckle agrees in half of a landmark's bits, and the same speckle in nearly all. Two chips overlap
+# if one landmark agrees very well, or if several agree fairly well.
+AGREEMENT_OF_ONE = 0.92
+AGREEMENT_OF_SEVERAL = 0.76
+SEVERAL = 3
+MAX_CHAIN = 6  # the most ships that overlapping chips may join into one group
 
 
 @dataclass(frozen=True)
 class Overlap:
     first: int
     second: int
-    # neighbours: the crops share sea or a ship, but each is about a ship of its own.
+    # neighbours: the crops share sea or a ship, but each is centred on a different ship.
     kind: Literal["copy", "same_ship", "neighbours", "polarisation"]
 
 
-def find_overlaps(prints: Sequence[Fingerprint]) -> list[Overlap]:
+def find_overlaps(fingerprints: Sequence[Fingerprint]) -> list[Overlap]:
     overlaps = []
     originals: dict[str, int] = {}
-    # A flipped copy has landmarks of its own, so only chips alike in those too are set aside.
+    # A flipped copy has landmarks of its own, so a copy is skipped only if those are equal too.
     distinct: dict[tuple[str, bytes], int] = {}
-    for index, chip in enumerate(prints):
+    for index, chip in enumerate(fingerprints):
         if (original := originals.setdefault(chip.digest, index)) != index:
             overlaps.append(Overlap(original, index, "copy"))
         distinct.setdefault((chip.digest, chip.patterns.tobytes()), index)
 
     settled = set()
-    for first, second, *shift in _candidates(prints, list(distinct.values())).tolist():
-        one, other, offset = prints[first], prints[second], np.array(shift)
+    for first, second, *shift in _candidates(fingerprints, list(distinct.values())).tolist():
+        one = fingerprints[first]
+        other = fingerprints[second]
+        offset = np.array(shift)
         if (first, second) in settled or one.digest == other.digest or not _agree(one, other, offset):
             continue
         settled.add((first, second))
-        side = min(one.ship[2], other.ship[2])
-        ships_apart = np.hypot(*(one.ship[:2] + offset - other.ship[:2]))
-        if not offset.any() and one.ship[2] == other.ship[2]:
+        side = min(one.side, other.side)
+        ships_apart = np.hypot(*(one.centre + offset - other.centre))
+        if not offset.any() and one.side == other.side:
             overlaps.append(Overlap(first, second, "copy"))
         elif min(ships_apart, np.hypot(*offset)) <= side / 8:
             overlaps.append(Overlap(first, second, "same_ship"))
@@ -61,21 +66,25 @@ def connect(count: int, links: Iterable[tuple[int, int]]) -> np.ndarray:
 
 def without_long_chains(count: int, overlaps: Sequence[Overlap]) -> list[Overlap]:
     """Drops the links between neighbours where they join so many ships that those could not be split."""
-    ships = connect(count, [(one.first, one.second) for one in overlaps if one.kind != "neighbours"])
-    chains = connect(count, [(one.first, one.second) for one in overlaps])
+    ships = connect(
+        count, [(overlap.first, overlap.second) for overlap in overlaps if overlap.kind != "neighbours"]
+    )
+    chains = connect(count, [(overlap.first, overlap.second) for overlap in overlaps])
     ships_in_chain = np.bincount(chains[np.unique(ships, return_index=True)[1]])
     return [
-        one for one in overlaps if one.kind != "neighbours" or ships_in_chain[chains[one.first]] <= MAX_CHAIN
+        overlap
+        for overlap in overlaps
+        if overlap.kind != "neighbours" or ships_in_chain[chains[overlap.first]] <= MAX_CHAIN
     ]
 
 
-def _candidates(prints: Sequence[Fingerprint], chosen: list[int]) -> np.ndarray:
+def _candidates(fingerprints: Sequence[Fingerprint], chosen: list[int]) -> np.ndarray:
     """Rows of (chip, later chip, row offset, column offset) for landmarks that are alike."""
     if not chosen:
         return np.empty((0, 4), np.int64)
-    owners = np.repeat(chosen, [len(prints[index].positions) for index in chosen])
-    positions = np.concatenate([prints[index].positions for index in chosen])
-    patterns = np.concatenate([prints[index].patterns for index in chosen])
+    owners = np.repeat(chosen, [len(fingerprints[index].positions) for index in chosen])
+    positions = np.concatenate([fingerprints[index].positions for index in chosen])
+    patterns = np.concatenate([fingerprints[index].patterns for index in chosen])
     key_bytes = KEY_BITS // 8
     found = []
     for start in range(0, BITS // 8 - key_bytes + 1, key_bytes):
@@ -84,9 +93,11 @@ def _candidates(prints: Sequence[Fingerprint], chosen: list[int]) -> np.ndarray:
         for gap in range(1, BUCKET_NEIGHBOURS + 1):
             one, other = order[:-gap], order[gap:]
             equal = (keys[one] == keys[other]) & (owners[one] != owners[other])
-            one, other = one[equal], other[equal]
+            one = one[equal]
+            other = other[equal]
             alike = _agreement(patterns[one], patterns[other]) >= AGREEMENT_OF_SEVERAL
-            one, other = one[alike], other[alike]
+            one = one[alike]
+            other = other[alike]
             found.append(np.column_stack([owners[one], owners[other], positions[other] - positions[one]]))
     return np.unique(np.concatenate(found), axis=0)
 

@@ -14,11 +14,13 @@ from sar_keras.errors import InputError
 FILES_SAMPLED = 8
 
 
-def holds_chips(data_dir: Path, prints: Mapping[str, Fingerprint], options: ReadOptions) -> bool:
-    """Whether files of these names are there, and mostly still show what their fingerprints do."""
+def holds_chips(data_dir: Path, fingerprints: Mapping[str, Fingerprint], options: ReadOptions) -> bool:
+    """Whether files of these names exist, and most of a sample still match their fingerprints."""
     root = data_dir if data_dir.is_dir() else data_dir.parent
-    present = (name for name in prints if (root / name).is_file())
-    alike = [_shows(root / name, prints[name], options) for name in itertools.islice(present, FILES_SAMPLED)]
+    present = (name for name in fingerprints if (root / name).is_file())
+    alike = [
+        _shows(root / name, fingerprints[name], options) for name in itertools.islice(present, FILES_SAMPLED)
+    ]
     return sum(alike) > len(alike) / 2
 
 

@@ -17,7 +17,7 @@ from sar_keras.utils.storage import written_whole
 class SeenChips:
     """The first three lists have an entry for each chip. The others hold the chips' distinct values."""
 
-    prints: list[Fingerprint]
+    fingerprints: list[Fingerprint]
     names: list[str]
     labels: list[str]
     mmsis: list[str]
@@ -25,9 +25,9 @@ class SeenChips:
     scenes: list[str]  # with an empty one if any chip's is unknown
 
     @classmethod
-    def of(cls, records: Sequence[ChipRecord], prints: Sequence[Fingerprint]) -> Self:
+    def of(cls, records: Sequence[ChipRecord], fingerprints: Sequence[Fingerprint]) -> Self:
         return cls(
-            list(prints),
+            list(fingerprints),
             [record.name for record in records],
             [record.label for record in records],
             sorted({mmsi for record in records for mmsi in record.mmsis}),
@@ -54,7 +54,7 @@ class SeenChips:
     def save(self, path: Path) -> None:
         texts = {name: np.array(getattr(self, name), str) for name in TEXTS}
         with written_whole(path) as scratch:
-            np.savez_compressed(scratch, allow_pickle=False, **texts, **pack_fingerprints(self.prints))
+            np.savez_compressed(scratch, allow_pickle=False, **texts, **pack_fingerprints(self.fingerprints))
 
     def __add__(self, other: "SeenChips") -> "SeenChips":
         return SeenChips(*(getattr(self, field.name) + getattr(other, field.name) for field in fields(self)))
@@ -64,14 +64,14 @@ TEXTS = ("names", "labels", "mmsis", "groups", "scenes")
 NOTHING_SEEN = SeenChips.of([], [])
 
 
-def pack_fingerprints(prints: Sequence[Fingerprint]) -> dict[str, np.ndarray]:
-    signatures = np.stack([one.signature for one in prints])
+def pack_fingerprints(fingerprints: Sequence[Fingerprint]) -> dict[str, np.ndarray]:
+    signatures = np.stack([chip.signature for chip in fingerprints])
     return {
-        "digests": np.array([one.digest for one in prints]),
-        "ships": np.stack([one.ship for one in prints]),
-        "ends": np.cumsum([len(one.positions) for one in prints]),
-        "positions": np.concatenate([one.positions for one in prints]),
-        "patterns": np.concatenate([one.patterns for one in prints]),
+        "digests": np.array([chip.digest for chip in fingerprints]),
+        "ships": np.stack([chip.ship for chip in fingerprints]),
+        "ends": np.cumsum([len(chip.positions) for chip in fingerprints]),
+        "positions": np.concatenate([chip.positions for chip in fingerprints]),
+        "patterns": np.concatenate([chip.patterns for chip in fingerprints]),
         "signatures": np.packbits([signatures > 0, signatures < 0], axis=-1),
     }
 

@@ -8,12 +8,14 @@ import scipy
 from sar_keras.datasets.signature import ANGLES, RINGS
 from sar_keras.utils.parallel import map_in_threads
 
-# The correlation's peak over its deviation. Unrelated chips stay under 6.5; copies of 64 px or more pass 12.
+# The z-score of the correlation's peak. Unrelated chips stay under 6.5; copies of 64 px or more pass 12.
 MIN_PEAK = 7.5
 MAX_RING_SHIFT = 10  # a change of scale of 1.6
 PADDED_RINGS = 64
 # Each chip is correlated with its likeliest few, and with more where the dataset is small.
-MIN_CANDIDATES, MAX_CANDIDATES, PAIR_BUDGET = 2, 16, 4000
+MIN_CANDIDATES = 2
+MAX_CANDIDATES = 16
+PAIR_BUDGET = 4000
 ROUNDS = 3
 BLOCK = 512
 # The inner rings of a small or blurred chip hold little detail.
@@ -32,35 +34,38 @@ def match_view(
     blocks = [np.stack(views[start : start + BLOCK]) for start in range(0, len(views), BLOCK)]
     descriptors = np.concatenate(list(map_in_threads(_describe, blocks)))
     count = min(int(np.clip(PAIR_BUDGET // len(views), MIN_CANDIDATES, MAX_CANDIDATES)), len(views))
-    asking = np.flatnonzero(descriptors.any(axis=1))
-    # A chip's nearest may all be its own copies, so the sets that grew look again, past themselves.
+    queries = np.flatnonzero(descriptors.any(axis=1))
+    # A chip's nearest may all be its own copies, so the sets that grew search again, outside themselves.
     for _ in range(ROUNDS):
-        roots, grown = np.array([joined[index] for index in range(len(views))]), []
-        candidates = _nearest(descriptors, asking, roots, count)
+        roots = np.array([joined[index] for index in range(len(views))])
+        grown = []
+        candidates = _nearest(descriptors, queries, roots, count)
         for first, others in map_in_threads(lambda pair: _confirm(views, *pair), candidates):
             for second in others:
                 if joined.merge(first, second):
                     grown.append(first)
                     yield min(first, second), max(first, second)
-        asking = np.unique(np.array(grown, int))
+        queries = np.unique(np.array(grown, int))
 
 
 def _describe(views: np.ndarray) -> np.ndarray:
     """Unit vectors of Fourier magnitudes, which a turn, a mirror and a change of scale leave alike."""
-    magnitudes = np.abs(scipy.fft.fftshift(scipy.fft.rfft2(views * _TAPER[:, None].astype("f")), axes=1))[
-        :, 9:40, :28
-    ]
-    # Against their own surroundings, so that blur, which tilts the spectrum, does not count.
+    spectra = scipy.fft.rfft2(views * _TAPER[:, None].astype("f"))
+    # Only the low frequencies survive resampling.
+    magnitudes = np.abs(scipy.fft.fftshift(spectra, axes=1))[:, 9:40, :28]
+    # Relative to their surroundings, so that blur, which tilts the spectrum, does not count.
     magnitudes = magnitudes / (scipy.ndimage.uniform_filter(magnitudes, (1, 5, 5)) + 1e-6) - 1
+    # A mirror image swaps positive and negative frequencies, so the two are added.
     vectors = (magnitudes[:, 16:27, 1:25] + magnitudes[:, 14:3:-1, 1:25]).reshape(len(views), -1)
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True) * np.abs(views).max(axis=(1, 2))[:, None]
+    has_data = np.abs(views).max(axis=(1, 2))
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True) * has_data[:, None]
 
 
 def _nearest(
-    descriptors: np.ndarray, asking: np.ndarray, roots: np.ndarray, count: int
+    descriptors: np.ndarray, queries: np.ndarray, roots: np.ndarray, count: int
 ) -> Iterator[tuple[int, np.ndarray]]:
-    for start in range(0, len(asking), BLOCK):
-        block = asking[start : start + BLOCK]
+    for start in range(0, len(queries), BLOCK):
+        block = queries[start : start + BLOCK]
         likeness = descriptors[block] @ descriptors.T
         likeness[roots[block, None] == roots] = 0
         for index, row, best in zip(

@@ -17,7 +17,8 @@ SHIP_TYPES = {
 }
 # Pixels to a resolution cell, in azimuth (rows) and range (columns).
 OVERSAMPLING = 1.3
-HULL_AMPLITUDE, SEA_AMPLITUDE = 1.0, 0.1
+HULL_AMPLITUDE = 1.0
+SEA_AMPLITUDE = 0.1
 SIMULATED = Provenance(is_simulated=True)
 
 
@@ -32,14 +33,14 @@ def simulate_chip(
     label: str, random: np.random.Generator, side: int = 128, scatterers_of: str = ""
 ) -> SimulatedChip:
     """`scatterers_of` gives the hull another class's strong scatterers, and so that class's sidelobes."""
-    (lengths, beam, _), (*_, stations) = SHIP_TYPES[label], SHIP_TYPES[scatterers_of or label]
-    half_length, half_beam = random.uniform(*lengths) * side / 2, beam * side / 2
+    lengths, beam, _ = SHIP_TYPES[label]
+    _, _, stations = SHIP_TYPES[scatterers_of or label]
+    half_length = random.uniform(*lengths) * side / 2
+    half_beam = beam * side / 2
     heading = random.uniform(0, 2 * np.pi)
     centre = (side - 1) / 2 + random.uniform(-0.03, 0.03, 2) * side
-    forward, abeam = (
-        np.array([np.sin(heading), np.cos(heading)]),
-        np.array([np.cos(heading), -np.sin(heading)]),
-    )
+    forward = np.array([np.sin(heading), np.cos(heading)])
+    abeam = np.array([np.cos(heading), -np.sin(heading)])
 
     offsets = np.moveaxis(np.indices((side, side)), 0, -1) - centre
     along, across = offsets @ forward / half_length, offsets @ abeam / half_beam
@@ -49,7 +50,7 @@ def simulate_chip(
     ship = _band_limited(hull * HULL_AMPLITUDE * _speckle(random, side))
     for station in stations:
         row, column = centre + station * half_length * forward + random.uniform(-0.3, 0.3) * half_beam * abeam
-        # A point's response is a sinc each way: the cross. A phase error smears it in azimuth: the trail.
+        # A point's response is a sinc each way, which makes a cross. A phase error smears it in azimuth.
         response = np.outer(_response(side, row, random.uniform(0, 10)), _response(side, column, 0))
         ship += random.uniform(8, 25) * np.exp(2j * np.pi * random.random()) * response
     sea = random.uniform(0.7, 1.4) * simulate_sea(random, side)

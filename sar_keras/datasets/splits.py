@@ -12,7 +12,9 @@ from sar_keras.datasets.survey import Survey
 from sar_keras.errors import InputError, name_some
 
 PARTS = ("train", "validation", "test")
-LEFT_OUT, NOT_DRAWN = "left out", "not drawn"
+SEEN = ("train", "validation")  # the parts that shape the model
+LEFT_OUT = "left out"
+NOT_DRAWN = "not drawn"
 BY_SCENE = ("scene", "partly_scene", "pretrained_scene")
 DRAW_STREAM = 3
 
@@ -38,19 +40,23 @@ def split_survey(survey: Survey, options: SplitOptions) -> Split:
         return _split_preferring_new_scenes(survey, options)
     records = [chip.record for chip in survey.chips]
     in_scenes = sum(bool(record.scene) for record in records)
-    is_drawn = (options.test_fraction or options.folds) and not any(one.part == "test" for one in records)
+    is_drawn = (options.test_fraction or options.folds) and not any(
+        record.part == "test" for record in records
+    )
     notes = []
     if in_scenes and is_drawn:
-        # Every fold is tried, so that all of them are cut in one way.
+        # Every fold is tried, so that either all or none of them are split by scene.
         with suppress(InputError):
             folds = [
                 _split_preferring_new_scenes(survey, replace(options, fold=fold + 1))
                 for fold in range(options.folds or 1)
             ]
-            if in_scenes > len(records) / 2 and all(_serves_every_class(one, options) for one in folds):
+            if in_scenes > len(records) / 2 and all(
+                _serves_every_class(fold_split, options) for fold_split in folds
+            ):
                 return folds[options.fold - 1]
         notes.append(
-            "Too few scenes are known to test every class on scenes of its own, so ships were drawn."
+            "Too few scenes are known to test every class on scenes of its own, so the split is by ship."
         )
     split = _split(survey, replace(options, group_by="vessel"))
     return replace(split, notes=notes + split.notes)
@@ -67,11 +73,14 @@ def _split_preferring_new_scenes(survey: Survey, options: SplitOptions) -> Split
 
 
 def _serves_every_class(split: Split, options: SplitOptions) -> bool:
-    """Each is tested, and keeps at least half the chips to learn from that a draw of ships would leave."""
-    tested, learnt, drawn = (
-        np.bincount(split.targets, chips, len(split.classes))
-        for chips in (split.parts == "test", np.isin(split.parts, PARTS[:2]), split.parts != NOT_DRAWN)
-    )
+    """Whether each class is tested, and keeps half or more of the training chips that it normally would."""
+
+    def count_by_class(mask: np.ndarray) -> np.ndarray:
+        return np.bincount(split.targets, mask, len(split.classes))
+
+    tested = count_by_class(split.parts == "test")
+    learnt = count_by_class(np.isin(split.parts, SEEN))
+    drawn = count_by_class(split.parts != NOT_DRAWN)
     return bool(tested.all() and (learnt >= (1 - options.test_share) * drawn / 2).all())
 
 
@@ -84,21 +93,23 @@ def _split(survey: Survey, options: SplitOptions, never_tested: np.ndarray | Non
         raise InputError(
             f"{survey.data_dir}: names its own test chips, so it cannot be folded; pass --folds=0"
         )
-    kind = "given" if "test" in parts else "vessel" if options.group_by == "vessel" else "scene"
+    kind = "vessel" if options.group_by == "vessel" else "scene"
+    if "test" in parts:
+        kind = "given"
     fractions = {"test": options.test_share, "validation": options.validation_share}
     to_draw = {part: fraction for part, fraction in fractions.items() if fraction and part not in parts}
     parts[~_draw(survey, classes, targets, options)] = NOT_DRAWN
-    # Where a dataset has its own test part but leaves some rows open, those rows train.
     is_seen = np.isin(groups, groups[survey.seen()])
     parts[survey.seen() & (parts == "test")] = LEFT_OUT
     _leave_out_leaks(parts, groups)
-    _require_enough(survey, classes, targets, groups, parts, 2 if to_draw else 1)
+    _require_enough(survey, classes, targets, groups, parts, least=2 if to_draw else 1)
 
     random = np.random.default_rng(options.seed)
     for part, fraction in to_draw.items():
         pool = np.flatnonzero(parts == "train")
         # What the starting weights were trained on is never tested, and validates only if nothing else can.
-        if len(unseen := pool[~is_seen[pool]]) > len(classes) or part == "test":
+        unseen = pool[~is_seen[pool]]
+        if part == "test" or len(unseen) > len(classes):
             pool = unseen
         if not len(pool):
             raise InputError(
@@ -113,7 +124,7 @@ def _split(survey: Survey, options: SplitOptions, never_tested: np.ndarray | Non
             held = hold_out(targets[pool], groups[pool], fraction, random, barred)
             remedy = f"pass --{part}_fraction=0"
         if part == "validation" and options.group_by == "auto" and not 0 < held.mean() < 1.5 * fraction:
-            # The scenes are too few to spare one.
+            # There are too few scenes to validate on a whole one, so hold out ships.
             held = hold_out(targets[pool], survey.groups()[pool], fraction, random)
         if not held.any():
             raise InputError(
@@ -122,7 +133,7 @@ def _split(survey: Survey, options: SplitOptions, never_tested: np.ndarray | Non
             )
         parts[pool[held]] = part
     _leave_out_leaks(parts, survey.groups())
-    _require_enough(survey, classes, targets, groups, parts, 1)
+    _require_enough(survey, classes, targets, groups, parts, least=1)
     return Split(
         classes,
         targets,
@@ -136,8 +147,9 @@ def _split(survey: Survey, options: SplitOptions, never_tested: np.ndarray | Non
 def continue_split(
     survey: Survey, known: list[str | None], shares: dict[str, float], kind: str, options: SplitOptions
 ) -> Split:
-    """Keeps each chip on its `known` side. A new one follows its twins and its scene, or else is drawn."""
-    (classes, targets), parts = _classes(survey), np.array(known, dtype=object)
+    """Keeps each chip on its `known` side. A new one follows its near-duplicates and scene, or is drawn."""
+    classes, targets = _classes(survey)
+    parts = np.array(known, dtype=object)
     is_new = np.array([part is None for part in known])
     groups = _groups(survey, replace(options, group_by="auto" if kind in BY_SCENE else "vessel"))
     for joined in (survey.groups(), groups):
@@ -155,7 +167,7 @@ def continue_split(
             parts[pool[hold_out(targets[pool], groups[pool], share, random)]] = part
     parts[survey.seen() & (parts == "test")] = LEFT_OUT
     _leave_out_leaks(parts, survey.groups(without=set(np.flatnonzero(parts == LEFT_OUT).tolist())))
-    _require_enough(survey, classes, targets, groups, parts, 1)
+    _require_enough(survey, classes, targets, groups, parts, least=1)
     note = f"{(~is_new).sum()} chip(s) keep their sides from the earlier run, and {is_new.sum()} are new."
     notes = [note, *_notes(survey, classes, targets, parts)]
     return Split(classes, targets, groups, parts, notes, _checked_kind(survey, parts, kind))
@@ -166,7 +178,7 @@ def _checked_kind(survey: Survey, parts: np.ndarray, intended: str) -> str:
     if intended not in BY_SCENE:
         return intended
     scenes = np.array([chip.record.scene for chip in survey.chips])
-    tested, learnt = set(scenes[parts == "test"]), set(scenes[np.isin(parts, PARTS[:2])])
+    tested, learnt = set(scenes[parts == "test"]), set(scenes[np.isin(parts, SEEN)])
     if "" in tested | learnt:
         return "partly_scene"
     if tested & learnt:
@@ -193,7 +205,8 @@ def _draw(survey: Survey, classes: list[str], targets: np.ndarray, options: Spli
     remedy = "change --draw, or pass --draw= to use every chip"
     if unknown := [name for name in counts if name and name not in classes]:
         raise InputError(f"{survey.data_dir}: has no class {name_some(unknown)} to draw from; {remedy}")
-    random, drawn = np.random.default_rng([options.seed, DRAW_STREAM]), np.zeros(len(targets), bool)
+    random = np.random.default_rng([options.seed, DRAW_STREAM])
+    drawn = np.zeros(len(targets), bool)
     for target, name in enumerate(classes):
         members = random.permutation(np.flatnonzero(targets == target))
         count = counts.get(name, counts.get("", len(members)))
@@ -212,16 +225,17 @@ def _groups(survey: Survey, options: SplitOptions) -> np.ndarray:
             "manifest with a scene column"
         )
     joined = survey.groups(by_scene=True)
-    # Recurring vessels can chain most scenes together. Then scenes part, and those vessels' chips give way.
+    # Recurring vessels can chain most scenes together. Then split by scene alone, and drop the training chips
+    # of vessels that are tested.
     if np.bincount(joined).max() > len(joined) / 2:
         return survey.groups(by_vessel=False, by_scene=True)
     return joined
 
 
 def _leave_out_leaks(parts: np.ndarray, groups: np.ndarray) -> None:
-    """Where a group lies on two sides, its test chips stay, or else its validation chips."""
-    for held, giving_way in (("test", ["train", "validation"]), ("validation", ["train"])):
-        parts[np.isin(groups, groups[parts == held]) & np.isin(parts, giving_way)] = LEFT_OUT
+    """A group that lies in two parts keeps only its test chips or, if it has none, its validation chips."""
+    for held, dropped in (("test", ["train", "validation"]), ("validation", ["train"])):
+        parts[np.isin(groups, groups[parts == held]) & np.isin(parts, dropped)] = LEFT_OUT
 
 
 def _require_enough(
@@ -250,7 +264,7 @@ def _notes(survey: Survey, classes: list[str], targets: np.ndarray, parts: np.nd
     if seen := survey.seen().sum():
         notes.append(f"The run in --weights has seen {seen} of these chips or ships, so they are not tested.")
     scenes = np.array([chip.record.scene for chip in survey.chips])
-    if shared := np.isin(scenes[parts == "test"], scenes[np.isin(parts, PARTS[:2]) & (scenes != "")]).sum():
+    if shared := np.isin(scenes[parts == "test"], scenes[np.isin(parts, SEEN) & (scenes != "")]).sum():
         notes.append(f"{shared} test chip(s) come from a scene that is also trained on.")
     if shared := sum(map(survey.earlier.has_scene, scenes[parts == "test"])):
         notes.append(f"{shared} test chip(s) come from a scene that the run in --weights was trained on.")

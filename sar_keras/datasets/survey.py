@@ -35,11 +35,11 @@ class SurveyedChip:
     spacing: Spacing | None
     checksum: str  # changes with any amplitude
     fingerprint: Fingerprint
-    sea: np.ndarray
+    sea: np.ndarray  # from `sea_features`
     is_binary: bool
     is_simulated: bool
-    polarisations: list[str]  # these two as in `Chip`
-    scene_flags: dict[str, str] | None
+    polarisations: list[str]  # as in `Chip`
+    scene_flags: dict[str, str] | None  # as in `Chip`
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,10 @@ class Survey:
     def groups(
         self, by_vessel: bool = True, by_scene: bool = False, without: Container[int] = ()
     ) -> np.ndarray:
-        """A number for each chip, shared by those that must stay on one side. Chips `without` join none."""
+        """A number for each chip, shared by those that must stay on one side.
+
+        The chips whose indices are in `without` are linked to no other.
+        """
         links = [(overlap.first, overlap.second) for overlap in self.overlaps] if by_vessel else []
         first_with: dict[tuple[str, str], int] = {}
         links = [link for link in links if link[0] not in without and link[1] not in without]
@@ -92,7 +95,7 @@ class Survey:
             first, *others = self.unreadable.values()
             more = f"{len(others)} more file(s) fail too; " if others else ""
             raise InputError(
-                f"{first} ({more}--skip_unreadable goes on without)" if self.chips else str(first)
+                f"{first} ({more}--skip_unreadable continues without)" if self.chips else str(first)
             )
 
 
@@ -103,9 +106,11 @@ def survey_dataset(data_dir: Path, options: DataOptions) -> Survey:
 def survey_listing(
     data_dir: Path, listing: Listing, options: DataOptions, seen: SeenChips = NOTHING_SEEN
 ) -> Survey:
-    """`seen` are the chips that shaped a model. One search finds their twins and those within the listing."""
+    """`seen` are the chips that shaped a model. Their near-duplicates in the listing are found too."""
     outcomes = map_in_threads(lambda record: _survey_chip(record, options), listing.records)
-    chips, unreadable, notes = [], {}, list(listing.notes)
+    chips = []
+    unreadable = {}
+    notes = list(listing.notes)
     for record, outcome in zip(progress(listing.records, "Reading"), outcomes, strict=True):
         if isinstance(outcome, ChipError):
             unreadable[record.name] = outcome
@@ -123,12 +128,13 @@ def survey_listing(
         note = "Only some chips have two polarisations, so one is read of each; or pass --polarisation=both."
         one_band = replace(options, polarisation="each")
         return survey_listing(data_dir, replace(listing, notes=[*listing.notes, note]), one_band, seen)
-    if 0 < len(masks := [chip.record.name for chip in chips if chip.is_binary]) < len(chips):
+    masks = [chip.record.name for chip in chips if chip.is_binary]
+    if 0 < len(masks) < len(chips):
         chips = [chip for chip in chips if not chip.is_binary]
         notes.append(f"Left out {len(masks)} masks, which have only two values: {name_some(masks, 4)}.")
 
     # Every dataset may have a group 3 and a chip 001, so numbers match only within the one that was seen.
-    is_same_dataset = holds_chips(data_dir, dict(zip(seen.names, seen.prints, strict=True)), options)
+    is_same_dataset = holds_chips(data_dir, dict(zip(seen.names, seen.fingerprints, strict=True)), options)
     overlaps, duplicates_of_seen = _find_overlaps(chips, seen, is_same_dataset, notes)
     duplicates_of_seen += _of_seen_vessels([chip.record for chip in chips], seen, is_same_dataset, notes)
     return Survey(
@@ -147,31 +153,33 @@ def survey_listing(
 def _find_overlaps(
     chips: list[SurveyedChip], seen: SeenChips, is_same_dataset: bool, notes: list[str]
 ) -> tuple[list[Overlap], list[int]]:
-    """Those among the chips, and the chips that are linked to a seen one."""
-    count, prints = len(chips), [chip.fingerprint for chip in chips] + seen.prints
+    """The overlaps among the chips, and the indices of the chips that are linked to a seen one."""
+    count = len(chips)
+    fingerprints = [chip.fingerprint for chip in chips] + seen.fingerprints
     names = [chip.record.name for chip in chips]
     seen_names = [name if is_same_dataset or not is_numbered_file(name) else "" for name in seen.names]
     labels = [chip.record.label for chip in chips] + seen.labels
-    # The seen chips are in another dataset's folders.
-    found = find_near_duplicates(prints, names + [f"/seen/{name}" for name in seen_names], labels)
+    # The prefix keeps the seen chips' folders apart from this dataset's.
+    found = find_near_duplicates(fingerprints, names + [f"/seen/{name}" for name in seen_names], labels)
     names += seen.names
-    twins = without_long_chains(
-        len(prints), [as_neighbours_if_cut_apart(one, names, prints) for one in found]
+    links = without_long_chains(
+        len(fingerprints), [as_neighbours_if_cut_apart(overlap, names, fingerprints) for overlap in found]
     )
-    if len(twins) < len(found):
+    if len(links) < len(found):
         notes.append(
             "Many chips overlap their neighbours, as in an anchorage. Each is centred on a ship of its own, "
             "so they are split by ship, and share some sea."
         )
-    sets = connect(len(prints), [(twin.first, twin.second) for twin in twins])
+    sets = connect(len(fingerprints), [(link.first, link.second) for link in links])
     linked_to_seen = np.flatnonzero(np.isin(sets[:count], sets[count:])).tolist()
-    return [twin for twin in twins if twin.second < count], linked_to_seen
+    return [link for link in links if link.second < count], linked_to_seen
 
 
 def _of_seen_vessels(
     records: list[ChipRecord], seen: SeenChips, is_same_dataset: bool, notes: list[str]
 ) -> list[int]:
-    mmsis, groups = set(seen.mmsis), set(map(plain_group, seen.groups)) - {""}
+    mmsis = set(seen.mmsis)
+    groups = set(map(plain_group, seen.groups)) - {""}
     numbered = set() if is_same_dataset else set(filter(is_numbered, groups))
     if unmatched := sum(record.group in numbered for record in records):
         notes.append(
@@ -180,7 +188,9 @@ def _of_seen_vessels(
         )
     groups -= numbered
     return [
-        index for index, one in enumerate(records) if one.group in groups or mmsis.intersection(one.mmsis)
+        index
+        for index, record in enumerate(records)
+        if record.group in groups or mmsis.intersection(record.mmsis)
     ]
 
 
@@ -190,17 +200,20 @@ def _survey_chip(record: ChipRecord, options: DataOptions) -> SurveyedChip | Chi
             chip = load_chip(record, options)
         except ChipError as error:
             return error.with_traceback(None)
-        amplitudes, (height, width, bands) = chip.amplitudes, chip.raster.pixels.shape
+        amplitudes = chip.amplitudes
+        height, width, bands = chip.raster.pixels.shape
+        stored_as = f"{chip.raster.format} {chip.raster.pixels.dtype.name}"
+        if bands > 1:
+            stored_as += f", {bands} bands"
         return SurveyedChip(
-            record,
-            (height, width),
-            chip.bands.shape[-1],
-            f"{chip.raster.format} {chip.raster.pixels.dtype.name}"
-            + (f", {bands} bands" if bands > 1 else ""),
-            chip.spacing,
-            hashlib.sha256(chip.bands.tobytes()).hexdigest()[:32],
-            fingerprint(amplitudes),
-            sea_features(amplitudes),
+            record=record,
+            shape=(height, width),
+            bands=chip.bands.shape[-1],
+            stored_as=stored_as,
+            spacing=chip.spacing,
+            checksum=hashlib.sha256(chip.bands.tobytes()).hexdigest()[:32],
+            fingerprint=fingerprint(amplitudes),
+            sea=sea_features(amplitudes),
             is_binary=bool(((amplitudes == amplitudes.min()) | (amplitudes == amplitudes.max())).all()),
             is_simulated=chip.raster.provenance.is_simulated,
             polarisations=chip.polarisations,

@@ -70,9 +70,11 @@ def fit_ensemble(
     if settings.merge_validation and len(validation):
         loop.train(chips, until=epochs, calibration=calibration)
         ensemble.solve(chips, calibration.flips)
-        learnt, references = chips, ensemble.features(chips.views, calibration.flips)
+        learnt = chips
+        references = ensemble.features(chips.views, calibration.flips)
     else:
-        learnt, references = training, features[~is_held_out]
+        learnt = training
+        references = features[~is_held_out]
 
     postprocessing = Postprocessing(
         temperature=calibration.temperature,

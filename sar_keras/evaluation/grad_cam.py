@@ -28,7 +28,7 @@ def grad_cam(networks: Sequence[keras.Model], images: np.ndarray, targets: np.nd
         head.set_weights(head_of(network).get_weights())
         for batch in batch_slices(len(images), BATCH_SIZE):
             evidence[batch] += _class_maps(base_of(network), head, images[batch], seas[batch], targets[batch])
-    contrasts = [cv2.GaussianBlur(one, (0, 0), 1) for one in np.abs(images - seas).max(axis=-1)]
+    contrasts = [cv2.GaussianBlur(contrast, (0, 0), 1) for contrast in np.abs(images - seas).max(axis=-1)]
     evidence *= contrasts
     # The sign is kept: a whole ship can count against the class that is most like empty sea.
     return evidence / np.maximum(np.abs(evidence).max(axis=(1, 2), keepdims=True), 1e-30)

@@ -26,7 +26,8 @@ def score(
     precision, recall, f1, support = metrics.precision_recall_fscore_support(
         targets, predicted, labels=labels, zero_division=0
     )
-    is_scored, is_predicted = support > 0, confusion.sum(axis=0) > 0
+    is_scored = support > 0
+    is_predicted = confusion.sum(axis=0) > 0
     correct = int(np.trace(confusion))
     interval = scipy.stats.binomtest(correct, len(targets)).proportion_ci(method="wilson")
     return {

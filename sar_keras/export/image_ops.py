@@ -28,7 +28,8 @@ def sample_bilinear(images: tf.Tensor, rows: tf.Tensor, columns: tf.Tensor) -> t
     pixels = tf.reshape(tf.pad(images, [[0, 0], [1, 2], [1, 2], [0, 0]]), [-1, bands])
     rows, columns = (tf.clip_by_value(axis + 1, 0, side - 2) for axis in (rows, columns))
     top, left = tf.floor(rows), tf.floor(columns)
-    down, across = (rows - top)[..., None], (columns - left)[..., None]
+    down = (rows - top)[..., None]
+    across = (columns - left)[..., None]
     corner = tf.cast(top * side + left, tf.int32) + side**2 * tf.range(tf.shape(images)[0])[:, None]
     upper, lower = (
         tf.gather(pixels, start) * (1 - across) + tf.gather(pixels, start + 1) * across

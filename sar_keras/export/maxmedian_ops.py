@@ -11,7 +11,8 @@ from sar_keras.sidelobe.otsu import DISC, LEVELS, MAX_THRESHOLDS, ROUNDING
 def maxmedian_mask(chip: tf.Tensor) -> tf.Tensor:
     shape = tf.shape(chip, tf.int64)
     with_data = tf.where(chip > 0)
-    start, stop = tf.reduce_min(with_data, axis=0), tf.reduce_max(with_data, axis=0) + 1
+    start = tf.reduce_min(with_data, axis=0)
+    stop = tf.reduce_max(with_data, axis=0) + 1
     area = tf.cast(tf.reduce_prod(stop - start), tf.float64)
     is_border = (area > FLOOD_SHARE * tf.cast(tf.size(chip), tf.float64)) & (2 * _count(chip > 0) > area)
     start, stop = tf.where(is_border, start, 0 * shape), tf.where(is_border, stop, shape)

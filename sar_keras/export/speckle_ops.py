@@ -13,12 +13,14 @@ def batch_speckle_statistics(centres: tf.Tensor) -> tf.Tensor:
     statistics = []
     for lag in LAGS:
         total = pairs = 0.0
-        for one, other in (
+        for first, second in (
             (centres[:, lag:], centres[:, :-lag]),
             (centres[:, :, lag:], centres[:, :, :-lag]),
         ):
-            has_data = tf.cast(tf.minimum(one, other) > 0, tf.float32)
-            total += tf.reduce_sum(tf.abs(one - other) / (one + other + (1 - has_data)) * has_data, (1, 2))
+            has_data = tf.cast(tf.minimum(first, second) > 0, tf.float32)
+            total += tf.reduce_sum(
+                tf.abs(first - second) / (first + second + (1 - has_data)) * has_data, (1, 2)
+            )
             pairs += tf.reduce_sum(has_data, (1, 2))
         statistics.append(tf.math.log(total / tf.maximum(pairs, 1) + MIN_CONTRAST))
     return tf.stack(statistics, axis=1)

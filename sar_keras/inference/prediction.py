@@ -53,7 +53,9 @@ def predictions_from(outputs: Mapping[str, np.ndarray], classes: list[str]) -> l
 
 
 def probabilities_of(predictions: Sequence[Prediction], classes: list[str]) -> np.ndarray:
-    return np.reshape([list(one.probabilities.values()) for one in predictions], (-1, len(classes)))
+    return np.reshape(
+        [list(prediction.probabilities.values()) for prediction in predictions], (-1, len(classes))
+    )
 
 
 def score_predictions(

@@ -47,7 +47,7 @@ def write_scored(
     """With `true_label` in the place of `error`."""
     header = ["true_label" if name == "error" else name for name in prediction_cells(classes, None)]
     rows = (
-        [record.name, *(prediction_cells(classes, one) | {"error": record.label}).values()]
-        for record, one in zip(records, predictions, strict=True)
+        [record.name, *(prediction_cells(classes, prediction) | {"error": record.label}).values()]
+        for record, prediction in zip(records, predictions, strict=True)
     )
     write_csv(path, ["path", *header], rows)

@@ -84,7 +84,8 @@ def describe_ships(
         index, to_ground = job
         chip = scene.read(*chip_corner(positions[index], shape), *shape)
         own = cut_window(chip, scene.chip_shape)
-        size, problem = None, "is blank: the scene has no data there" if np.ptp(chip) == 0 else ""
+        size = None
+        problem = "is blank: the scene has no data there" if np.ptp(chip) == 0 else ""
         if to_ground is not None:
             size = measure_hull(own, to_ground, may_be_empty=True)
             if not size and len(searched.bands) > len(scene.bands):

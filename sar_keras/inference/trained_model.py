@@ -196,7 +196,8 @@ class TrainedModel:
         return item
 
     def _nearest(self, features: np.ndarray, count: int) -> Iterator[tuple[Neighbour, ...]]:
-        references, learnt = self._references, self.description.learnt
+        references = self._references
+        learnt = self.description.learnt
         for indices, distances in zip(*nearest_neighbours(features, references.features, count), strict=True):
             yield tuple(
                 Neighbour(learnt[index].name, learnt[index].label, float(distance / references.limit))

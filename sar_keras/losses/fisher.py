@@ -15,7 +15,8 @@ class FisherLoss(keras.losses.Loss):
         super().__init__(**kwargs | {"dtype": "float32"})
 
     def call(self, labels: Any, embeddings: Any) -> Any:
-        unit, labels = ops.normalize(embeddings, axis=-1, epsilon=1e-12), ops.reshape(labels, (-1,))
+        unit = ops.normalize(embeddings, axis=-1, epsilon=1e-12)
+        labels = ops.reshape(labels, (-1,))
         same = ops.cast(ops.equal(labels[:, None], labels[None, :]), "float32")
         class_means = ops.matmul(same, unit) / ops.sum(same, axis=1, keepdims=True)
         within = ops.sum(ops.square(unit - class_means))

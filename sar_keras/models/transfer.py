@@ -16,7 +16,8 @@ def scaling_of(network: keras.Model) -> InputScaling:
 def copy_weights(source: keras.Model, target: keras.Model, with_head: bool) -> None:
     """The head is copied only if it fits. Raises ValueError if the backbones differ."""
     backbone_of(target).set_weights(backbone_of(source).get_weights())
-    head, weights = head_of(target), head_of(source).get_weights()
+    head = head_of(target)
+    weights = head_of(source).get_weights()
     fits = [values.shape for values in weights] == [tuple(variable.shape) for variable in head.weights]
     if with_head and fits:
         head.set_weights(weights)

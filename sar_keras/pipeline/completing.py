@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import keras
 
+from sar_keras.datasets.splits import SEEN
 from sar_keras.ensemble.fitting import fit_ensemble
 from sar_keras.ensemble.voting import LabelledChips
 from sar_keras.inference.engine import Engine, load_classifier
@@ -20,7 +21,7 @@ from sar_keras.pipeline.inputs import RunInputs
 from sar_keras.pipeline.saving import export_model, save_model
 from sar_keras.pipeline.scoring import write_scores
 from sar_keras.preparation.speckle_model import SpeckleModel
-from sar_keras.runs.description import SEEN, RunDescription
+from sar_keras.runs.description import RunDescription
 from sar_keras.runs.earlier import seen_by_weights
 from sar_keras.runs.folder import RunFolder
 from sar_keras.runs.migrations import is_earlier_checkpoint

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from sar_keras.datasets.splits import SEEN
 from sar_keras.inference.prediction import Prediction, score_predictions
 from sar_keras.inference.prediction_table import write_scored
 from sar_keras.inference.trained_model import TrainedModel
@@ -12,7 +13,6 @@ from sar_keras.pipeline.inputs import RunInputs
 from sar_keras.pipeline.label_check import check_labels
 from sar_keras.pipeline.reporting import write_run_report
 from sar_keras.reports.plots import plot_confusion
-from sar_keras.runs.description import SEEN
 from sar_keras.runs.earlier import compare_runs
 from sar_keras.runs.folder import RunFolder
 from sar_keras.training.history import History, kept_epoch

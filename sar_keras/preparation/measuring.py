@@ -119,7 +119,9 @@ def _measure(amplitudes: np.ndarray, pixel: np.ndarray) -> dict[str, float]:
     if len(bright):
         bright_length, bright_width = _length_and_width(bright)
         if bright_width > SCATTERED * width:
-            points, length, width = bright, bright_length, bright_width
+            points = bright
+            length = bright_length
+            width = bright_width
 
     side = min(*amplitudes.shape, MAX_SPECKLE_SIDE)
     return {

@@ -35,12 +35,15 @@ MIN_SPECKLE_SIDE = 24
 
 # The network's input, in pixels.
 PIXELS_PER_RESOLUTION_CELL = 2
-MIN_INPUT_LENGTH, MAX_STRIP_LENGTH, MAX_SQUARE_SIDE = 64, 128, 96
+MIN_INPUT_LENGTH = 64
+MAX_STRIP_LENGTH = 128
+MAX_SQUARE_SIDE = 96
 MIN_STRIP_WIDTH = 32
 STRIDE = 16  # of the network's last stage
 
 # Chips with a dynamic range below the first are already compressed. Above the second, they need a cube root.
-COMPRESSED_RANGE, WIDE_RANGE = 4, 100
+COMPRESSED_RANGE = 4
+WIDE_RANGE = 100
 
 # Steps times input pixels, so that a small input, which is cheap, trains for longer.
 PIXEL_BUDGET = 2.4e6

@@ -28,7 +28,10 @@ def cut_strip(square: np.ndarray, centre: np.ndarray, angle: float, length: int,
     columns = centre[1] + along * np.sin(angle) + across * np.cos(angle)
     bands = np.moveaxis(square, -1, 0)
     return np.dstack(
-        [scipy.ndimage.map_coordinates(one, [rows, columns], order=1, mode="grid-constant") for one in bands]
+        [
+            scipy.ndimage.map_coordinates(band, [rows, columns], order=1, mode="grid-constant")
+            for band in bands
+        ]
     )
 
 

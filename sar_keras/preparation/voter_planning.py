@@ -41,7 +41,8 @@ def plan_voters(asked: Recipe, planner: Planner) -> tuple[Recipe, PreparationSpe
         if ViewSettings.given_in(kind.settings):
             own_recipe, view = planner(replace(asked, **kind.settings))
         else:
-            own_recipe, view = replace(recipe, **kind.settings), main_view
+            own_recipe = replace(recipe, **kind.settings)
+            view = main_view
         if view not in views:
             views.append(view)
 

@@ -10,7 +10,10 @@ from sar_keras.config.options import ReadOptions
 from sar_keras.datasets.audit import Audit
 from sar_keras.reports.rendering import THUMBNAIL_SIDE, chip_picture, picture, write_page
 
-MAX_SETS, MAX_IN_A_SET, SAMPLES_A_CLASS, MAX_CLASSES = 12, 4, 5, 30
+MAX_SETS = 12
+MAX_PER_SET = 4
+SAMPLES_PER_CLASS = 5
+MAX_CLASSES = 30
 # The samples share one white, this many times the usual sea level, so that a brighter class shows.
 WHITE_OVER_SEA = 12
 
@@ -21,7 +24,7 @@ def write_audit_page(path: Path, audit: Audit, options: ReadOptions) -> None:
     classes: list[dict[str, Any]] = []
     for label in sorted(set(audit.survey.labels)):
         members = [chip for chip in chips if chip.record.label == label]
-        shown = members[:: max(1, len(members) // SAMPLES_A_CLASS)][:SAMPLES_A_CLASS]
+        shown = members[:: max(1, len(members) // SAMPLES_PER_CLASS)][:SAMPLES_PER_CLASS]
         samples = [
             picture(np.sqrt(load_chip(chip.record, options).amplitudes / white), THUMBNAIL_SIDE)
             for chip in (shown if len(classes) < MAX_CLASSES else [])
@@ -42,9 +45,10 @@ def audit_pictures(audit: Audit, options: ReadOptions) -> dict[str, Any]:
     """What `findings.html` needs."""
 
     def pictured(members: list[int]) -> list[dict[str, Any]]:
-        records = [audit.survey.chips[index].record for index in members[:MAX_IN_A_SET]]
+        records = [audit.survey.chips[index].record for index in members[:MAX_PER_SET]]
         return [
-            {"record": one, "picture": chip_picture(load_chip(one, options).amplitudes)} for one in records
+            {"record": record, "picture": chip_picture(load_chip(record, options).amplitudes)}
+            for record in records
         ]
 
     kinds = {

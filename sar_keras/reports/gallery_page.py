@@ -12,7 +12,8 @@ from sar_keras.sidelobe.methods import suppress
 from sar_keras.sidelobe.quality import Quality
 from sar_keras.utils.parallel import map_in_threads
 
-WORST_SHOWN, OTHERS_SHOWN = 30, 20
+WORST_SHOWN = 30
+OTHERS_SHOWN = 20
 
 
 @dataclass(frozen=True)

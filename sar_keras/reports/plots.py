@@ -48,7 +48,7 @@ def plot_confidence(targets: np.ndarray, probabilities: np.ndarray) -> np.ndarra
     coverage = np.arange(1, len(targets) + 1) / len(targets)
     right.plot(coverage, accuracies, "C0", label="share right", clip_on=False)
     right.plot(coverage, confidences, "C1--", label="lowest confidence kept")
-    right.set(title="Accuracy against coverage", xlabel="share of answers kept, surest first")
+    right.set(title="Accuracy against coverage", xlabel="share of predictions kept, most confident first")
     for axes in (left, right):
         axes.set(xlim=(0, 1), ylim=(0, 1))
         axes.xaxis.set_major_formatter(PercentFormatter(1))

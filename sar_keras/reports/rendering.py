@@ -36,6 +36,6 @@ def picture(pixels: np.ndarray, largest_side: int | None = None, kind: str = "PN
 
 
 def chip_picture(amplitudes: np.ndarray, like: np.ndarray | None = None) -> str:
-    """A thumbnail on a square-root scale, which shows sea and ship at once. `like` lends its white."""
+    """A thumbnail on a square-root scale, which shows sea and ship at once. White is the peak of `like`."""
     white = float((amplitudes if like is None else like).max()) or 1.0
     return picture(np.sqrt(amplitudes / white), THUMBNAIL_SIDE)

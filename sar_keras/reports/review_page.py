@@ -35,8 +35,9 @@ def window_picture(record: ChipRecord, reading: ReadOptions, spec: PreparationSp
     """The stretch of sea that the run looks at, so that ships keep their relative sizes."""
     chip = load_chip(record, reading)
     window = cut_window(chip.amplitudes, spec.window_at(chip.spacing if spec.spacing else None))
-    margins = np.array(window.shape) // 6 * bool(spec.strip_width)
-    window = window[margins[0] : len(window) - margins[0], margins[1] : window.shape[1] - margins[1]]
+    if spec.strip_width:  # without the margin in which the hull's axis is searched for
+        top, left = np.array(window.shape) // 6
+        window = window[top : window.shape[0] - top, left : window.shape[1] - left]
     return picture(np.sqrt(window / (np.quantile(window, 0.9995) or 1)), PICTURE_SIDE, kind)
 
 
@@ -51,23 +52,24 @@ def write_review(
 ) -> None:
     """`corrections` are those that the run already has; the saved table keeps them."""
     shown = {
-        one.name: one
+        record.name: record
         for suspect in suspects
         for near in suspect.nearest.values()
-        for one in (suspect.record, *near)
+        for record in (suspect.record, *near)
     }
     pictures = map_in_threads(lambda record: window_picture(record, reading, spec, "JPEG"), shown.values())
     listed = [
         {
-            "path": one.record.name,
-            "label": one.record.label,
-            "likelier": one.likelier,
-            "shares": [one.of_label, one.of_likelier],
+            "path": suspect.record.name,
+            "label": suspect.record.label,
+            "likelier": suspect.likelier,
+            "shares": [suspect.of_label, suspect.of_likelier],
             "nearest": [
-                [record.name for record in one.nearest[label]] for label in (one.record.label, one.likelier)
+                [record.name for record in suspect.nearest[label]]
+                for label in (suspect.record.label, suspect.likelier)
             ],
         }
-        for one in suspects
+        for suspect in suspects
     ]
     # A browser may give all local pages one store, so each run's choices get a key of their own.
     key = hashlib.sha256(json.dumps([listed, corrections]).encode()).hexdigest()[:16]

@@ -1,5 +1,6 @@
 """report.html: one page that needs no other file."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,13 +21,14 @@ from sar_keras.reports.rendering import chip_picture, picture, write_page
 from sar_keras.reports.review_page import Suspect, window_picture
 from sar_keras.sidelobe import suppress
 
-MAX_EXAMPLES, MAX_SUSPECTS_PICTURED = 6, 12
+MAX_EXAMPLES = 6
+MAX_SUSPECTS_PICTURED = 12
 AGAINST = np.array([0.1, 0.6, 0.9])  # blue
 
 
 @dataclass(frozen=True)
 class Explained:
-    """A scored chip, as the network saw it, with its answer and that answer's Grad-CAM."""
+    """A scored chip, as the network saw it, with its prediction and Grad-CAM."""
 
     record: ChipRecord
     predicted: str
@@ -73,8 +75,8 @@ def write_report(path: Path, report: Report) -> None:
         curves=picture(plot_curves(report.history, report.metrics["kept_epoch"])) if report.history else None,
         confidence=picture(plot_confidence(targets, report.probabilities)) if len(targets) else None,
         suspect_pictures=[
-            window_picture(one.record, report.reading, report.spec)
-            for one in (report.suspects or [])[:MAX_SUSPECTS_PICTURED]
+            window_picture(suspect.record, report.reading, report.spec)
+            for suspect in (report.suspects or [])[:MAX_SUSPECTS_PICTURED]
         ],
         comparison=report.metrics.get("comparison") and describe_comparison(report.metrics["comparison"]),
         split_lines=describe_split(report.metrics),
@@ -89,7 +91,7 @@ def _stages(report: Report, record: ChipRecord) -> dict[str, Any]:
         chip.amplitudes.shape, report.spec.window_at(chip.spacing if report.spec.spacing else None)
     )
     amplitudes = cut_window(chip.amplitudes, (shown[0], shown[1]))
-    prepared = prepare_record(record, report.reading, report.spec).images
+    prepared = prepare_record(record, report.reading, report.spec)
     method = "hull" if report.spec.suppression == "none" else report.spec.suppression
     return {
         "record": record,
@@ -97,5 +99,12 @@ def _stages(report: Report, record: ChipRecord) -> dict[str, Any]:
         "suppressed": chip_picture(
             cut_window(suppress(chip.amplitudes, method).image, amplitudes.shape), like=amplitudes
         ),
-        "prepared": picture(np.hstack(list(np.moveaxis(prepared, -1, 0)))),
+        "prepared": picture(_side_by_side(prepared.views.values())),
     }
+
+
+def _side_by_side(views: Collection[np.ndarray]) -> np.ndarray:
+    """Every band of every view, on white."""
+    height = max(len(view) for view in views)
+    bands = [band for view in views for band in np.moveaxis(view, -1, 0)]
+    return np.hstack([np.pad(band, ((0, height - len(band)), (0, 0)), constant_values=1) for band in bands])

@@ -27,7 +27,8 @@ class SceneSection:
     undetected: list[dict[str, Any]] = field(default_factory=list)  # vessels that reported and were not found
 
     def picture(self) -> str:
-        sea = float(np.median(lit)) if (lit := self.overview[self.overview > 0]).size else 1.0
+        with_data = self.overview[self.overview > 0]
+        sea = float(np.median(with_data)) if with_data.size else 1.0
         return picture(self.overview / (3.5 * sea), kind="JPEG")
 
 

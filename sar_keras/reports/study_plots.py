@@ -12,7 +12,7 @@ from sar_keras.reports.plots import render
 @dataclass(frozen=True)
 class Row:
     name: str
-    shares: list[float]  # a split each
+    shares: list[float]  # one for each split
     interval: tuple[float, float] | None
     published: float | None = None  # in percent
 

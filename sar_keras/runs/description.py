@@ -14,7 +14,7 @@ from sar_keras.chips.names import channel_of
 from sar_keras.chips.records import ChipRecord
 from sar_keras.config.options import VALIDATION_SHARE, ReadOptions
 from sar_keras.config.recipe import Recipe
-from sar_keras.datasets.splits import PARTS, Split
+from sar_keras.datasets.splits import PARTS, SEEN, Split
 from sar_keras.datasets.stratifying import hold_out
 from sar_keras.datasets.survey import Survey
 from sar_keras.preparation import PreparationSpec
@@ -24,8 +24,6 @@ from sar_keras.preparation.speckle_model import SpeckleModel
 from sar_keras.preparation.voter_planning import VoterPlan, plan_voters
 from sar_keras.runs.migrations import RUN_FORMAT, Allowances, upgrade_run
 
-# The parts of a split that shape the model.
-SEEN = ("train", "validation")
 Options = TypeVar("Options", bound=ReadOptions)
 
 

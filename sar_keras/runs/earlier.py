@@ -14,11 +14,11 @@ from sar_keras.datasets.classes import select_classes
 from sar_keras.datasets.layouts import list_dataset
 from sar_keras.datasets.same_dataset import holds_chips
 from sar_keras.datasets.seen import NOTHING_SEEN, SeenChips
-from sar_keras.datasets.splits import PARTS, Split, continue_split, split_survey
+from sar_keras.datasets.splits import PARTS, SEEN, Split, continue_split, split_survey
 from sar_keras.datasets.survey import Survey, survey_listing
 from sar_keras.errors import InputError, require_path
 from sar_keras.evaluation.significance import contingency, mcnemar
-from sar_keras.runs.description import SEEN, RunDescription
+from sar_keras.runs.description import RunDescription
 from sar_keras.runs.folder import RunFolder
 from sar_keras.sidelobe.picking import pick_chips
 from sar_keras.utils.tables import plain_columns, read_table
@@ -73,7 +73,8 @@ def compare_runs(run: RunDescription, predicted: list[str], data_dir: Path) -> d
     earlier_chips = _same_chips(run.chips, folder, data_dir)
     right_before, right_now = [], []
     for index, label in zip(run.indices("test"), predicted, strict=True):
-        truth, earlier = run.chips[index]["label"], earlier_chips[index]
+        truth = run.chips[index]["label"]
+        earlier = earlier_chips[index]
         if earlier and earlier["path"] in predicted_before:
             right_before.append(predicted_before[earlier["path"]] == truth)
             right_now.append(label == truth)
@@ -105,9 +106,9 @@ def _same_chips(
     by_path = {chip["path"]: chip for chip in earlier.chips if chip["path"] in changed}
     if by_path:
         # Its own chips come first among those that it has seen.
-        seen = zip(earlier.records(*SEEN), folder.read_seen_chips().prints, strict=False)
-        prints = {record.name: fingerprint for record, fingerprint in seen if record.name in changed}
-        if not holds_chips(data_dir, prints, earlier.options_with(ReadOptions, {})):
+        seen = zip(earlier.records(*SEEN), folder.read_seen_chips().fingerprints, strict=False)
+        fingerprints = {record.name: fingerprint for record, fingerprint in seen if record.name in changed}
+        if not holds_chips(data_dir, fingerprints, earlier.options_with(ReadOptions, {})):
             by_path = {}
     return [
         by_both.get((chip["path"], chip["checksum"]))

@@ -16,8 +16,8 @@ from sar_keras.runs.description import RunDescription
 from sar_keras.runs.migrations import RUN_FORMAT, upgrade_seen_chips
 from sar_keras.utils.backend import uses_tensorflow
 from sar_keras.utils.storage import (
-    held_alone,
     holds_anything,
+    locked_folder,
     opened_arrays,
     remove,
     write_csv,
@@ -182,7 +182,9 @@ class RunFolder:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        with held_alone(self.lock, self.remedy, keep_file=lambda: self.is_started and not self.is_finished):
+        with locked_folder(
+            self.lock, self.remedy, keep_file=lambda: self.is_started and not self.is_finished
+        ):
             try:
                 yield
             finally:

@@ -11,24 +11,27 @@ from typing import IO
 
 from sar_keras.errors import InputError, first_line
 
-MAX_MEMBERS, MAX_UNPACKED_BYTES = 10_000, 16_000_000_000
+MAX_MEMBERS = 10_000
+MAX_UNPACKED_BYTES = 16_000_000_000
 # No part may lead out of the archive, or mean anything to GDAL.
 PLAIN_NAME = re.compile(r"(\w[\w.+ ()-]*/)*\w[\w.+ ()-]*")
 
 
 def archive_of(path: Path) -> Path | None:
-    return next((one for one in path.parents if one.suffix.lower() == ".zip" and one.is_file()), None)
+    return next(
+        (parent for parent in path.parents if parent.suffix.lower() == ".zip" and parent.is_file()), None
+    )
 
 
 def list_members(archive: Path) -> list[Path]:
     with _archive_errors(archive), zipfile.ZipFile(archive) as opened:
         members = opened.infolist()
-    if len(members) > MAX_MEMBERS or sum(one.file_size for one in members) > MAX_UNPACKED_BYTES:
+    if len(members) > MAX_MEMBERS or sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
         raise InputError(
             f"{archive}: is over the limit of {MAX_MEMBERS:,} files or {MAX_UNPACKED_BYTES // 10**9} GB "
             "unpacked; give one product to an archive"
         )
-    return sorted({archive / one.filename for one in members if PLAIN_NAME.fullmatch(one.filename)})
+    return sorted({archive / member.filename for member in members if PLAIN_NAME.fullmatch(member.filename)})
 
 
 @contextmanager
@@ -44,7 +47,7 @@ def open_file(path: Path) -> Iterator[IO[bytes]]:
 
 
 def verify_checksum(member: Path) -> None:
-    """GDAL would read damaged pixels without a word."""
+    """GDAL would read damaged pixels and report no error."""
     status = (archive_of(member) or member).stat()
     _read_to_end(member.absolute(), (status.st_size, status.st_ctime_ns))
 

@@ -9,7 +9,8 @@ import scipy
 from sar_keras.scenes.cells import CellGrid
 
 PIECE_GAP = 0.5  # of the longer piece's length
-MAX_GAP, LONGEST_SHIP = 100.0, 460.0  # metres
+MAX_GAP = 100.0  # metres
+LONGEST_SHIP = 460.0  # metres
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,8 @@ class Blob:
     area: int
     peaks: np.ndarray  # its brightest cell in each band
     contrasts: np.ndarray  # their intensities over the sea's
-    deviation: float  # the sea's standard deviation, on the scale of `rise`
-    core: np.ndarray  # how many rows and columns its cells of half the peak span, before they are blurred
+    sea_std: float  # the sea's standard deviation, on the scale of `rise`
+    core: np.ndarray  # the rows and columns spanned by its cells above half the peak, before blurring
 
     @property
     def rise(self) -> float:
@@ -31,7 +32,7 @@ class Blob:
 
     @property
     def score(self) -> float:
-        return self.rise / self.deviation
+        return self.rise / self.sea_std
 
     def share_of(self, other: "Blob") -> float:
         """Its peak over the other's, in the band where it stands out most."""
@@ -59,7 +60,8 @@ class Blob:
 def join_pieces(blobs: list[Blob], grid: CellGrid) -> list[Blob]:
     """One blob for each hull, the most prominent first."""
     blobs = sorted(blobs, key=lambda blob: (-round(blob.rise * blob.area**0.25, 3), *blob.centre.round(3)))
-    tree, hulls = scipy.spatial.KDTree(np.reshape([blob.centre for blob in blobs], (-1, 2))), []
+    tree = scipy.spatial.KDTree(np.reshape([blob.centre for blob in blobs], (-1, 2)))
+    hulls = []
     taken: set[int] = set()
     for index, hull in enumerate(blobs):
         if index in taken:
@@ -74,7 +76,7 @@ def join_pieces(blobs: list[Blob], grid: CellGrid) -> list[Blob]:
 
 
 def _is_piece(hull: Blob, other: Blob, grid: CellGrid) -> bool:
-    """Whether `other` overlaps the hull, or continues its axis across a gap that is short beside it."""
+    """Whether `other` overlaps the hull, or continues its axis across a gap that is short for its length."""
     distance = float(np.hypot(*(other.centre - hull.centre))) + 1e-9
     direction = (other.centre - hull.centre) / distance
     reaches = hull.reach(direction) + other.reach(direction)
@@ -86,7 +88,8 @@ def _is_piece(hull: Blob, other: Blob, grid: CellGrid) -> bool:
 
 
 def _joined(one: Blob, other: Blob) -> Blob:
-    area, offset = one.area + other.area, other.centre - one.centre
+    area = one.area + other.area
+    offset = other.centre - one.centre
     share = other.area / area
     covariance = (1 - share) * one.covariance + share * (
         other.covariance + (1 - share) * np.outer(offset, offset)
@@ -99,6 +102,6 @@ def _joined(one: Blob, other: Blob) -> Blob:
         area,
         np.maximum(one.peaks, other.peaks),
         np.maximum(one.contrasts, other.contrasts),
-        one.deviation,
+        one.sea_std,
         np.maximum(one.core, other.core),
     )

@@ -9,18 +9,22 @@ import numpy as np
 
 from sar_keras.chips.records import Spacing
 
-# A cell is two pixels a side, but about this large at least, and one pixel if those are coarser than this.
-FINEST_METRES, COARSE_METRES = 4, 15
+# A cell is normally two pixels a side.
+FINEST_METRES = 4  # finer pixels are averaged into cells of about this size
+COARSE_METRES = 15  # a coarser pixel is a cell by itself
 # Cells are then blurred by about the size of a boat, within these numbers of cells.
-BLUR_METRES, MIN_BLUR, MAX_BLUR = 6.0, 0.5, 1.6
+BLUR_METRES = 6.0
+MIN_BLUR = 0.5
+MAX_BLUR = 1.6
 # In an 8-bit picture, sea of about this grey or darker is lost in rounding and compression.
-BLACK, WHITE = 20.0, 255.0
+BLACK = 20.0
+WHITE = 255.0
 ROWS_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
 class CellGrid:
-    steps: np.ndarray  # pixels a cell, down and across
+    steps: np.ndarray  # pixels per cell, down and across
     metres: float | None  # a cell's side, if the scene's spacing is known
     is_picture: bool  # 8-bit, so that ships are clipped and the grey scale is not the radar's
 
@@ -29,7 +33,7 @@ class CellGrid:
         if not spacing:
             return cls(np.array([2, 2]), None, is_picture)
         steps = np.array(
-            [1 if one > COARSE_METRES else max(2, round(FINEST_METRES / one)) for one in spacing]
+            [1 if metres > COARSE_METRES else max(2, round(FINEST_METRES / metres)) for metres in spacing]
         )
         return cls(steps, float(np.mean(steps * spacing)), is_picture)
 

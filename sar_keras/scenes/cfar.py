@@ -24,30 +24,34 @@ OVER_BRIGHTEST_SEA = 2.0
 # A ship that is clipped at white must still pass, so no threshold is over this share of white.
 HIGHEST_THRESHOLD = 0.6
 # The sea round a region is the ring between these distances, and its upper quartile stands for its level.
-# At a wind front or a scene's dark border, that is the brighter side's.
-GUARD, RING = 4, 16
+# At a wind front or a scene's dark border, that quartile comes from the brighter side.
+GUARD = 4
+RING = 16
 # A hull is this share of the way from the sea up to its own bright cells, on the root of amplitude.
-HULL_SHARE, BRIGHT_QUANTILE = 0.5, 0.9
+HULL_SHARE = 0.5
+BRIGHT_QUANTILE = 0.9
 STRONG_SHARE = 0.1  # of a hull's peak intensity: the scatterers whose sidelobes reach beyond it
-MIN_DEVIATION = 0.05  # of the sea, for a score
+MIN_SEA_STD = 0.05  # a floor on the divisor of a score
 GAP = 2  # parts of a region that are this near are one
-MAX_LENGTH, MAX_WIDTH = 800.0, 160.0  # metres, with room for a smear
-# In an 8-bit picture, land is as white as a ship. There a ship needs this score times the root of its area...
+MAX_LENGTH = 800.0  # metres, with room for a smear
+MAX_WIDTH = 160.0  # metres
+# In an 8-bit picture, land is as white as a ship. A ship's score times the root of its area must reach this.
 MIN_SIGNIFICANCE = 30.0
-# ...and surroundings that vary by no more than this share of its own contrast.
+# There its surroundings must also vary by no more than this share of its own contrast.
 MAX_ROUGHNESS = 1 / 3
-# What the picture's edge cuts is land unless it is long for its width. A thin line along the edge is a frame.
-MIN_CUT_ELONGATION, FRAME_ELONGATION = 2.0, 8.0
+MIN_CUT_ELONGATION = 2.0  # a rounder shape that the picture's edge cuts is land
+FRAME_ELONGATION = 8.0  # a thinner line along the edge is a frame
 
 
 @dataclass(frozen=True)
 class Surroundings:
-    """A box round a bright region, with room for its ring. All but the first two start with the band."""
+    """A box round a bright region, with room for its ring. From `values` on, the first axis is the band."""
 
     corner: np.ndarray
     unblurred: np.ndarray  # of the first band
     values: np.ndarray
-    levels: np.ndarray  # these three are the sea's there, as in `Clutter`
+    # The sea's statistics there, as in `Clutter`.
+    levels: np.ndarray
     spreads: np.ndarray
     factors: np.ndarray
 
@@ -102,12 +106,10 @@ def _regions(bright: np.ndarray) -> Iterator[tuple[np.ndarray, tuple[slice, slic
             continue
         left, top, width, height = cv2.boundingRect(contour)
         box = np.s_[max(top - RING, 0) : top + height + RING, max(left - RING, 0) : left + width + RING]
-        (column, row), labels = contour[0, 0], cv2.connectedComponents(bright[box])[1]
-        yield (
-            labels == labels[row - box[0].start, column - box[1].start],
-            box,
-            (row // BLOCK, column // BLOCK),
-        )
+        column, row = contour[0, 0]
+        labels = cv2.connectedComponents(bright[box])[1]
+        region = labels == labels[row - box[0].start, column - box[1].start]
+        yield region, box, (row // BLOCK, column // BLOCK)
 
 
 def _thresholds(levels: np.ndarray, factors: np.ndarray, grid: CellGrid) -> np.ndarray:
@@ -142,12 +144,15 @@ def _hulls_in(
 
 
 def _as_blob(hull: np.ndarray, rise: np.ndarray, around: Surroundings, grid: CellGrid) -> Blob:
-    points, unblurred = np.argwhere(hull) + around.corner, around.unblurred[hull]
-    offsets, peaks = points - points.mean(axis=0), around.values[:, hull].max(axis=1)
+    points = np.argwhere(hull) + around.corner
+    unblurred = around.unblurred[hull]
+    offsets = points - points.mean(axis=0)
+    peaks = around.values[:, hull].max(axis=1)
     # Weighted, so that a wake that is joined to the hull draws the centre less.
-    weights, contrasts = rise[hull] ** 2, (1 + rise[hull]) ** 4
+    weights = rise[hull] ** 2
+    contrasts = (1 + rise[hull]) ** 4
     # A normal distribution's quartiles are 1.35 standard deviations apart.
-    deviation = float(around.spreads.mean()) / 1.35 / (2 * grid.power)
+    sea_std = float(around.spreads.mean()) / 1.35 / (2 * grid.power)
     return Blob(
         centre=weights @ points / weights.sum(),
         covariance=offsets.T @ offsets / len(points),
@@ -156,7 +161,7 @@ def _as_blob(hull: np.ndarray, rise: np.ndarray, around: Surroundings, grid: Cel
         area=len(points),
         peaks=peaks,
         contrasts=(peaks / around.levels) ** (2 / grid.power),
-        deviation=max(deviation, MIN_DEVIATION),
+        sea_std=max(sea_std, MIN_SEA_STD),
         core=np.ptp(points[unblurred >= unblurred.max() / 2], axis=0) + 1,
     )
 

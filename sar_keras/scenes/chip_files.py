@@ -22,11 +22,11 @@ def write_chip(path: Path, scene: Scene, position: np.ndarray) -> None:
     polarisations = [band.polarisation for band in scene.bands]
     if len(polarisations) == 2 and not all(polarisations):
         polarisations = ["co", "cross"]  # as --band has them
-    georeference = _placement_of_chip(scene, position)
+    georeference = _georeference_of_chip(scene, position)
     write_tiff(
         path,
         read_chip_at(scene, position),
-        names=[band_name(one) for one in polarisations],
+        names=[band_name(polarisation) for polarisation in polarisations],
         provenance=Provenance(is_cut=True, is_simulated=scene.is_simulated, scene_flags=_scene_flags(scene)),
         **georeference.as_profile() if georeference else {},
     )
@@ -40,11 +40,12 @@ def _scene_flags(scene: Scene) -> dict[str, str]:
     return {name: value for name, value in flags.items() if value}
 
 
-def _placement_of_chip(scene: Scene, position: np.ndarray) -> Georeference | None:
+def _georeference_of_chip(scene: Scene, position: np.ndarray) -> Georeference | None:
     top, left = chip_corner(position, scene.chip_shape)
     if not scene.georeference:
         return Georeference.local(scene.spacing) if scene.spacing else None
-    grid, to_ground = scene.georeference.grid, scene.to_ground(*position)
+    grid = scene.georeference.grid
+    to_ground = scene.to_ground(*position)
     if isinstance(grid, Affine):
         x, y = transform.xy(grid, top, left, offset="ul")
         return Georeference(Affine(grid.a, grid.b, x, grid.d, grid.e, y), scene.georeference.crs)

@@ -13,7 +13,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 BLOCK = 16  # cells a side
-LEVEL_REACH, SPREAD_REACH, BRIGHTEST_REACH = 2, 3, 5  # in blocks
+# How many blocks each way are looked at, for each statistic.
+LEVEL_REACH = 2
+SPREAD_REACH = 3
+BRIGHTEST_REACH = 5
 # A block is plain sea if its spread is under this many times the usual one. Land has more.
 PLAIN_SPREAD = 1.5
 SHAPES = np.geomspace(400, 1.0, 48)  # of both gamma distributions, from the smoothest sea to the spikiest
@@ -34,8 +37,10 @@ def measure_clutter(intensity: np.ndarray, is_land: np.ndarray | None, pfa: floa
     padded = cv2.copyMakeBorder(
         intensity, 0, -len(intensity) % BLOCK, 0, -intensity.shape[1] % BLOCK, cv2.BORDER_REFLECT
     )
-    rows, columns, side = len(padded) // BLOCK, padded.shape[1] // BLOCK, BLOCK // 2
-    # Neighbouring cells are correlated, so every other one says as much.
+    rows = len(padded) // BLOCK
+    columns = padded.shape[1] // BLOCK
+    side = BLOCK // 2
+    # Neighbouring cells are correlated, so every second one is enough.
     blocks = padded[::2, ::2].reshape(rows, side, columns, side).swapaxes(1, 2)
     ranked = np.sort(blocks.reshape(rows, columns, side**2))
     lower, median, upper = (ranked[..., side**2 * quarter // 4] for quarter in (1, 2, 3))

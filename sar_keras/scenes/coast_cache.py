@@ -55,8 +55,11 @@ def _packaged_coastline() -> bytes:
 
 def _rings_in(multipolygon: bytes) -> Rings:
     """From little-endian WKB, in which a geometry starts with five bytes of type and then a count."""
-    read_count, content = struct.Struct("<I").unpack_from, memoryview(multipolygon)
-    coordinates, starts, at = bytearray(), [0], 9
+    read_count = struct.Struct("<I").unpack_from
+    content = memoryview(multipolygon)
+    coordinates = bytearray()
+    starts = [0]
+    at = 9
     for _ in range(read_count(content, 5)[0]):
         (ring_count,) = read_count(content, at + 5)
         at += 9

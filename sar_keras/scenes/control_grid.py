@@ -1,4 +1,4 @@
-"""Places a scene by its control points, at the water's level.
+"""Georeferences a scene by its control points, at the water's level.
 
 One polynomial cannot follow a whole Sentinel-1 grid, so this is a thin-plate spline, in a plane that touches
 the Earth at the scene. A point on a hill is imaged nearer to the radar than the sea at its foot. That shift,
@@ -16,16 +16,17 @@ from rasterio import warp
 from rasterio.control import GroundControlPoint
 
 from sar_keras.chips.georeference import WGS84, Georeference
+from sar_keras.utils.batching import batch_slices
 
 MAX_POINTS = 1000
-# How much more readily a bend in the grid is put down to a kilometre of height than to the spline.
+# How strongly the fit prefers to explain a bend in the grid by a kilometre of height, over the spline.
 HEIGHT_WEIGHT = 100.0
 INVERSE_STEPS = 8
 POSITIONS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
-class GridPlacement(Georeference):
+class ControlPointSpline(Georeference):
     grid: list[GroundControlPoint]
     shape: tuple[int, int]
 
@@ -94,7 +95,8 @@ class GridPlacement(Georeference):
 
     @cached_property
     def _weights(self) -> np.ndarray:
-        scaled, count = self._scaled(self._pixels), len(self._points)
+        scaled = self._scaled(self._pixels)
+        count = len(self._points)
         by_height = _monomials(scaled, 2) * _kilometres_above_water(self._points)[:, None]
         basis = self._basis(scaled)
         basis[:, :count] += HEIGHT_WEIGHT * by_height @ by_height.T
@@ -108,8 +110,10 @@ class GridPlacement(Georeference):
         return np.hstack([squares * np.log(squares + 1e-300), _monomials(scaled, self._degree)])
 
     def _spline(self, scaled: np.ndarray) -> np.ndarray:
-        batches = np.split(scaled, range(POSITIONS_AT_ONCE, len(scaled), POSITIONS_AT_ONCE))
-        return np.vstack([self._basis(batch) @ self._weights for batch in batches])
+        in_plane = np.empty((len(scaled), 2))
+        for rows in batch_slices(len(scaled), POSITIONS_AT_ONCE):
+            in_plane[rows] = self._basis(scaled[rows]) @ self._weights
+        return in_plane
 
 
 def _kilometres_above_water(points: list[GroundControlPoint]) -> np.ndarray:

@@ -20,7 +20,7 @@ from sar_keras.utils.console import progress
 from sar_keras.utils.parallel import map_in_threads
 
 TILE = 1536  # in cells, a multiple of the detector's block
-PIXELS_A_READ = 4_000_000
+PIXELS_PER_READ = 4_000_000
 OVERVIEW_SIDE = 1600
 
 
@@ -48,7 +48,8 @@ def detect_ships(scene: Scene, land: Land, pfa: float = SearchOptions.pfa, tile:
         "as sidelobes": find_sidelobes(hulls, grid, scene.is_map_projected),
         "as azimuth ambiguities": find_ambiguities(hulls, _ambiguity_rows(scene, positions) / grid.steps[0]),
     }
-    kept, notes = set(range(len(hulls))), [land_note]
+    kept = set(range(len(hulls)))
+    notes = [land_note]
     for reason, indices in dropped.items():
         if count := len(kept & indices):
             notes.append(f"{count} return(s) dropped {reason}")
@@ -74,7 +75,8 @@ def overview_of(scene: Scene) -> np.ndarray:
 def count_ships(amplitudes: np.ndarray, spacing: Spacing | None) -> int:
     """In an image that is already in memory. Only those count that would stand out in a picture of it."""
     grid = CellGrid.of(spacing, is_picture=True)
-    sea = float(np.median(lit)) if (lit := amplitudes[amplitudes > 0]).size else 1.0
+    with_data = amplitudes[amplitudes > 0]
+    sea = float(np.median(with_data)) if with_data.size else 1.0
     grey = np.minimum(amplitudes * np.float32(20 / sea), 255)
     hulls = join_pieces(list(find_blobs([grid.reduce(grey)], grid, SearchOptions.pfa)), grid)
     return len(hulls) - len(find_sidelobes(hulls, grid, is_map_projected=False))
@@ -89,7 +91,7 @@ class Strips:
         self._thumbnails: list[np.ndarray] = []
         step = int(grid.steps[0])
         # A power of two, so that strips end where a tiled file's tiles do.
-        self._rows = math.lcm(step, 2 ** max(8, int(math.log2(PIXELS_A_READ / scene.shape[1]))))
+        self._rows = math.lcm(step, 2 ** max(8, int(math.log2(PIXELS_PER_READ / scene.shape[1]))))
         tops = range(0, scene.shape[0] - step + 1, self._rows) if self.shape.all() else range(0)
         self._strips = iter(progress(map_in_threads(self._read, tops), "Searching", "strip", total=len(tops)))
 
@@ -110,7 +112,8 @@ class Strips:
         # The detector compares each cell with the sea round it, so calibration would change nothing.
         layers = self._scene.read_uncalibrated(top, 0, min(self._rows, height - top), width)
         bands = [self._grid.reduce(layer) for layer in layers]
-        shrink, first = max(1.0, self.shape.max() / OVERVIEW_SIDE), top // self._grid.steps[0]
+        shrink = max(1.0, self.shape.max() / OVERVIEW_SIDE)
+        first = top // self._grid.steps[0]
         rows = math.ceil((first + len(bands[0])) / shrink) - math.ceil(first / shrink)
         columns = max(1, round(self.shape[1] / shrink))
         thumbnail = cv2.resize(
@@ -127,8 +130,9 @@ def _search(strips: Strips, grid: CellGrid, pfa: float, land: SceneLand | None, 
             start, stop = max(top - MARGIN, 0), min(top + tile + MARGIN, strips.shape[0])
             held = [(first, bands) for first, bands in held if first + len(bands[0]) > start]
             while next_row < stop:
-                held.append((next_row, strips.next()))
-                next_row += len(held[-1][1][0])
+                bands = strips.next()
+                held.append((next_row, bands))
+                next_row += len(bands[0])
             for left in range(0, strips.shape[1], tile):
                 columns = slice(max(left - MARGIN, 0), left + tile + MARGIN)
                 parts = [
@@ -139,9 +143,11 @@ def _search(strips: Strips, grid: CellGrid, pfa: float, land: SceneLand | None, 
 
     def search(job: tuple[list[list[np.ndarray]], np.ndarray, np.ndarray]) -> list[Blob]:
         parts, origin, core = job
-        cells, land_corners = [np.vstack(band) for band in zip(*parts, strict=True)], None
+        cells = [np.vstack(band) for band in zip(*parts, strict=True)]
+        land_corners = None
         if land and land.share:
-            (top, left), (rows, columns) = origin // BLOCK, -(-np.array(cells[0].shape) // BLOCK)
+            top, left = origin // BLOCK
+            rows, columns = (math.ceil(side / BLOCK) for side in cells[0].shape)
             land_corners = land.corners[top : top + rows + 1, left : left + columns + 1]
         blobs = (blob.shifted(origin) for blob in find_blobs(cells, grid, pfa, land_corners))
         # A blob belongs to the tile that holds its centre, so one on an edge is found once.

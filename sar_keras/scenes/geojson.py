@@ -17,7 +17,9 @@ def read_features(path: Path) -> list[dict[str, Any]]:
     try:
         content = json.loads(text, parse_constant=lambda _: None, parse_float=_finite)  # NaN is no JSON
         features = content["features"] if content["type"] == "FeatureCollection" else [content]
-        features = [one if one["type"] == "Feature" else {"geometry": one} for one in features]
+        features = [
+            feature if feature["type"] == "Feature" else {"geometry": feature} for feature in features
+        ]
         crs = str(((content.get("crs") or {}).get("properties") or {}).get("name", "CRS84"))
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path}: is not GeoJSON ({first_line(error)}); export it again") from None
@@ -26,8 +28,12 @@ def read_features(path: Path) -> list[dict[str, Any]]:
     if not crs.endswith(("CRS84", "4326")):
         raise InputError(f"{path}: is in {crs}; export it in WGS 84 (EPSG:4326)")
     return [
-        {"id": one.get("id"), "geometry": one.get("geometry"), "properties": one.get("properties") or {}}
-        for one in features
+        {
+            "id": feature.get("id"),
+            "geometry": feature.get("geometry"),
+            "properties": feature.get("properties") or {},
+        }
+        for feature in features
     ]
 
 

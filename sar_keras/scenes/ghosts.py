@@ -10,19 +10,21 @@ from sar_keras.scenes.cells import CellGrid
 
 # Sidelobes run along range and azimuth. On a map those lie up to this far from its rows and columns.
 MAP_TURN = math.radians(15)
-# Where a ship's true peak cannot be known, its sidelobes are taken to reach this many of its lengths...
+# Where a ship's true peak cannot be known, its sidelobes are taken to reach this many of its lengths.
 CLIPPED_REACH = 3.0
-# ...and to rise this share as far over the sea.
+# They are also taken to rise over the sea by no more than this share of the ship's own rise.
 CLIPPED_SHARE = 0.6
 # The most intensity that the first and second ambiguities on each side have, as a share of their ship's.
 AMBIGUITY_RATIOS = {-2: 0.005, -1: 0.05, 1: 0.05, 2: 0.005}
-# How far one may lie from its place: along the track as a share of its distance, and across it in cells.
-AMBIGUITY_TOLERANCE, AMBIGUITY_BLUR = 0.04, 3
+# How far an ambiguity may lie from its expected place.
+AMBIGUITY_TOLERANCE = 0.04  # along the track, as a share of its distance from the ship
+AMBIGUITY_BLUR = 3  # across the track, in cells
 
 
 def find_sidelobes(hulls: list[Blob], grid: CellGrid, is_map_projected: bool) -> set[int]:
-    """The indices of those that lie on a more prominent one's arms, and are no brighter than those."""
-    tree, sidelobes = _tree(hulls), set[int]()
+    """The indices of hulls that lie on a stronger ship's sidelobes, and are no brighter than those."""
+    tree = _tree(hulls)
+    sidelobes = set[int]()
     slope = math.tan(MAP_TURN) if is_map_projected else 0.0
     is_peak_known = bool(grid.metres) and not grid.is_picture
     for index, ship in enumerate(hulls):
@@ -50,8 +52,12 @@ def find_sidelobes(hulls: list[Blob], grid: CellGrid, is_map_projected: bool) ->
 
 
 def find_ambiguities(hulls: list[Blob], distances: np.ndarray) -> set[int]:
-    """The indices of those at a far brighter one's ambiguities. `distances` has the first's rows, or NaN."""
-    tree, ambiguities = _tree(hulls), set[int]()
+    """The indices of hulls at a far brighter ship's azimuth ambiguities.
+
+    `distances` has, for each hull, the rows to its first ambiguity, or NaN.
+    """
+    tree = _tree(hulls)
+    ambiguities = set[int]()
     for ship, distance in zip(hulls, distances, strict=True):
         if not np.isfinite(distance):
             continue

@@ -13,7 +13,7 @@ from sar_keras.errors import InputError, require_path
 from sar_keras.scenes.land_files import LandImage, LandPolygons
 from sar_keras.scenes.scene import Scene
 
-LATTICE = 65  # places a side, between which a scene's coordinates are interpolated
+LATTICE = 65  # points a side, between which a scene's coordinates are interpolated
 
 # Takes rows and columns, or longitudes and latitudes, and says which are on land.
 OnLand = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -36,7 +36,8 @@ class Land:
     """
 
     def __init__(self, land: Path | str, scene_count: int) -> None:
-        self._name, self._scenes_left = str(land), scene_count
+        self._name = str(land)
+        self._scenes_left = scene_count
         self._source: LandImage | LandPolygons | None = None
         if self._name not in ("coast", "none"):
             path = require_path(land, "land")
@@ -47,14 +48,15 @@ class Land:
         if self._name == "none":
             return None, "no land masked"
         if self._name == "coast" and not scene.is_georeferenced:
-            return None, "not placed on the map, so no land masked"
+            return None, "not georeferenced, so no land masked"
         if self._source:
             contains, fault = self._on_own_land(scene, self._source)
             contains_with_shore = contains
         else:
             from sar_keras.scenes import coastline  # here, so that other commands start without Shapely
 
-            lonlat, fault = _lattice_of(scene), ""
+            lonlat = _lattice_of(scene)
+            fault = ""
             contains = _by_pixel(coastline.is_land, lonlat, scene.shape)
             contains_with_shore = _by_pixel(coastline.is_land_or_shore, lonlat, scene.shape)
         edges = (
@@ -70,7 +72,8 @@ class Land:
             )
         elif land.share == 1:
             fault = f"{self._name} calls all of it land; mark the land and not the sea, which in a mask is 0"
-        self._scenes_left -= bool(fault)
+        if fault:
+            self._scenes_left -= 1
         if not self._scenes_left:
             raise InputError(f"{scene.path}: {fault}")
         return land, fault or f"{land.share:.1%} masked as land"
@@ -83,11 +86,11 @@ class Land:
                 if source.file.shape != scene.shape:
                     raise InputError(
                         f"{self._name}: is not of the size of {scene.path}; "
-                        "for another size, both must be placed"
+                        "for another size, both must be georeferenced"
                     )
                 return lambda rows, columns: source.contains(np.array([rows, columns])), ""
         if not scene.is_georeferenced:
-            raise InputError(f"{scene.path}: is not placed on the map, so --land must be a mask of its size")
+            raise InputError(f"{scene.path}: is not georeferenced, so --land must be a mask of its size")
 
         lonlat = _lattice_of(scene)
         missed = f"{self._name} lies elsewhere; check that it is of this area, or pass --land=none"
@@ -134,7 +137,7 @@ def _interpolation(lattice: np.ndarray, shape: tuple[int, int]) -> Callable[...,
     def at(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         places = np.array([rows / shape[0], columns / shape[1]]) * (LATTICE - 1)
         return np.array(
-            [scipy.ndimage.map_coordinates(one, places, order=1, mode="nearest") for one in lattice]
+            [scipy.ndimage.map_coordinates(plane, places, order=1, mode="nearest") for plane in lattice]
         )
 
     return at

@@ -12,7 +12,7 @@ from sar_keras.errors import InputError, first_line
 from sar_keras.scenes.geojson import read_features
 from sar_keras.scenes.scene_file import SceneFile
 
-PIXELS_A_READ = 8_000_000
+PIXELS_PER_READ = 8_000_000
 
 
 class LandPolygons:
@@ -23,14 +23,15 @@ class LandPolygons:
             raise InputError(
                 f"{path}: --land reads GeoJSON and masks; convert it, as with ogr2ogr -f GeoJSON"
             )
-        geometries = [one["geometry"] for one in read_features(path) if one["geometry"]]
+        geometries = [feature["geometry"] for feature in read_features(path) if feature["geometry"]]
         try:
-            self._shapes = [shapely.geometry.shape(one) for one in geometries]
+            self._shapes = [shapely.geometry.shape(geometry) for geometry in geometries]
         except (shapely.errors.ShapelyError, ValueError, KeyError, TypeError, AttributeError) as error:
-            raise InputError(f"{path}: has a broken geometry ({first_line(error)}); mend it") from None
-        if not any(one.area for one in self._shapes):
+            raise InputError(f"{path}: has a broken geometry ({first_line(error)}); repair it") from None
+        if not any(shape.area for shape in self._shapes):
             raise InputError(f"{path}: has no polygon; --land needs the land's areas, not lines or points")
-        self._tree, self._bounds = shapely.STRtree(self._shapes), shapely.total_bounds(self._shapes)
+        self._tree = shapely.STRtree(self._shapes)
+        self._bounds = shapely.total_bounds(self._shapes)
         if np.abs(self._bounds).max() > 361:
             raise InputError(f"{path}: is not in degrees; export it in WGS 84 (EPSG:4326)")
 
@@ -62,7 +63,7 @@ class LandPolygons:
 class LandImage:
     def __init__(self, path: Path) -> None:
         self.file = SceneFile(path)
-        # A mask that is drawn on a transparent ground may be drawn in any colour, even black.
+        # A mask that is drawn on a transparent background may be drawn in any colour, even black.
         whole = self.file.picture
         self._is_drawn_in_black = bool(whole and whole.has_alpha and not _is_land(whole).any())
         if whole and self._is_drawn_in_black:
@@ -70,9 +71,10 @@ class LandImage:
 
     def contains(self, pixels: np.ndarray) -> np.ndarray:
         """For (rows, columns) in the mask. What lies outside it is sea."""
-        land, inside = np.zeros(pixels.shape[1], bool), np.flatnonzero(self.file.holds(pixels))
+        land = np.zeros(pixels.shape[1], bool)
+        inside = np.flatnonzero(self.file.holds(pixels))
         rows, columns = np.floor(pixels[:, inside] + 0.5).astype(int)
-        strips = rows // max(1, PIXELS_A_READ // self.file.shape[1])
+        strips = rows // max(1, PIXELS_PER_READ // self.file.shape[1])
         for chosen in (strips == strip for strip in np.unique(strips)):
             top, left = rows[chosen].min(), columns[chosen].min()
             window = Window(left, top, columns[chosen].max() + 1 - left, rows[chosen].max() + 1 - top)

@@ -37,20 +37,21 @@ class Positions:
     lonlat: np.ndarray  # (2, rows), NaN where a row has none
     pixels: np.ndarray  # the same, of rows and columns
     scenes: np.ndarray  # the scene that each row names, or an empty text
-    is_tied_to_scenes: bool  # whether a row holds only for the scene that it names, even on the map
+    is_tied_to_scenes: bool  # whether even a map position applies only to the scene that its row names
 
     def are_by_map(self, scene: Scene) -> bool:
-        """If not, rows and columns are what places them in the scene."""
-        has_map, has_pixels = (np.isfinite(one).all(axis=0).any() for one in (self.lonlat, self.pixels))
+        """Whether longitude and latitude locate them in the scene. If not, rows and columns do."""
+        has_map, has_pixels = (
+            np.isfinite(coordinates).all(axis=0).any() for coordinates in (self.lonlat, self.pixels)
+        )
         if has_map and not has_pixels and not scene.is_georeferenced:
-            raise InputError(
-                f"{scene.path}: is not placed on the map, so {self.path} must give row and column"
-            )
+            raise InputError(f"{scene.path}: is not georeferenced, so {self.path} must give row and column")
         return bool(has_map and scene.is_georeferenced)
 
     def apply_to(self, scene: Scene, among: list[Product]) -> np.ndarray:
-        """Which rows are not of another scene. `among` are all the scenes."""
-        names, by_map = set(self.scenes.tolist()) - {""}, self.are_by_map(scene)
+        """A mask of the rows that do not name another scene. `among` are all the command's scenes."""
+        names = set(self.scenes.tolist()) - {""}
+        by_map = self.are_by_map(scene)
         products_of = {name: _products_named(name, among) for name in names}
         if any(products_of.values()):
             return np.isin(self.scenes, [name for name in names if scene.product in products_of[name]])
@@ -174,7 +175,8 @@ def features_as_table(path: Path) -> Table:
     rows = []
     for number, feature in enumerate(read_features(path), 1):
         try:
-            geometry, row = feature["geometry"], dict(feature["properties"])
+            geometry = feature["geometry"]
+            row = dict(feature["properties"])
             if feature["id"] is not None:
                 row.setdefault("id", feature["id"])
             if geometry:

@@ -50,9 +50,13 @@ def list_products(source: Path) -> tuple[list[Product], list[str]]:
         source = source.parent
     if source.is_dir():
         contents = walk(source)
-        files, archives, notes = contents.chips, contents.archives, contents.notes
+        files = contents.chips
+        archives = contents.archives
+        notes = contents.notes
     elif source.suffix.lower() == ".zip":
-        files, archives, notes = [], [source], []
+        files = []
+        archives = [source]
+        notes = []
     else:
         whole = _product_of(with_partner(source))
         others = tuple(file for file in whole.files if file != source)
@@ -64,7 +68,7 @@ def list_products(source: Path) -> tuple[list[Product], list[str]]:
         except InputError:
             if archive == source or SENTINEL_1.match(archive.name):
                 raise
-            notes.append(f"Left out {archive.name}, which is no Sentinel-1 product; unzip any scenes in it.")
+            notes.append(f"Left out {archive.name}, which is not a Sentinel-1 product; unzip its scenes.")
 
     by_scene = defaultdict(list)
     scene_files = _without_side_files(files)
@@ -82,7 +86,7 @@ def list_products(source: Path) -> tuple[list[Product], list[str]]:
 
 
 def _bands_in(archive: Path) -> list[Path]:
-    members = (one for one in list_members(archive) if one.suffix.lower() in TIFF_SUFFIXES)
+    members = (member for member in list_members(archive) if member.suffix.lower() in TIFF_SUFFIXES)
     if not (bands := list(filter(_is_product_band, members))):
         raise InputError(f"{archive}: holds no Sentinel-1 measurement or HyP3 band; unzip other scenes")
     return bands
@@ -123,7 +127,9 @@ def _without_side_files(files: Sequence[Path]) -> list[Path]:
     safe_folders = {folder.resolve() for file in files if (folder := _safe_folder(file))}
 
     def is_side_file(file: Path) -> bool:
-        in_safe = any(one in safe_folders or one.suffix.upper() == ".SAFE" for one in file.resolve().parents)
+        in_safe = any(
+            parent in safe_folders or parent.suffix.upper() == ".SAFE" for parent in file.resolve().parents
+        )
         return bool(in_safe or HYP3.match(file.name) or XVIEW3_SIDE_FILE.fullmatch(file.name))
 
     return [file for file in files if _is_product_band(file) or not is_side_file(file)]
@@ -132,11 +138,10 @@ def _without_side_files(files: Sequence[Path]) -> list[Path]:
 def _once_each(products: list[Product], notes: list[str]) -> list[Product]:
     """An archive often still lies beside what was unpacked from it."""
     unpacked = {product.name for product in products if not archive_of(product.path)}
-    repeated = [one for one in products if archive_of(one.path) and one.name in unpacked]
+    repeated = [product for product in products if archive_of(product.path) and product.name in unpacked]
     if repeated:
-        notes.append(
-            f"Left out the archives of what is also unpacked: {name_some(one.name for one in repeated)}."
-        )
+        names = name_some(product.name for product in repeated)
+        notes.append(f"Left out the archives of what is also unpacked: {names}.")
     return [product for product in products if product not in repeated]
 
 
@@ -150,7 +155,7 @@ def _refuse_products_without_pixels(files: Sequence[Path], products: list[Produc
 def _time_in(name: str) -> datetime | None:
     stamps = re.findall(r"(?<!\d)(20\d\d)-?(\d\d)-?(\d\d)[Tt_-]?(\d\d)-?(\d\d)-?(\d\d)(?!\d)", name)[:2]
     try:
-        times = [datetime.strptime("".join(one), "%Y%m%d%H%M%S").replace(tzinfo=UTC) for one in stamps]
+        times = [datetime.strptime("".join(stamp), "%Y%m%d%H%M%S").replace(tzinfo=UTC) for stamp in stamps]
     except ValueError:
         return None
     # A second time that is long after the first is that of processing.

@@ -18,15 +18,16 @@ from sar_keras.chips.raster import Raster
 from sar_keras.chips.reading import read_amplitudes
 from sar_keras.chips.records import Spacing
 from sar_keras.errors import InputError
-from sar_keras.scenes.control_grid import GridPlacement
+from sar_keras.scenes.control_grid import ControlPointSpline
 from sar_keras.scenes.products import SENTINEL_1, Product
 from sar_keras.scenes.scene_bands import SceneReading, select_scene_bands, with_run_scale
 from sar_keras.scenes.scene_file import SceneFile
 from sar_keras.scenes.sentinel1 import Annotation, Calibration, find_tables
 from sar_keras.utils.parallel import map_in_threads
 
-# Chips are this many metres across, within these numbers of pixels.
-CHIP_METRES, MIN_CHIP, MAX_CHIP, UNSCALED_CHIP = 1000, 64, 1024, 256
+CHIP_METRES = 1000  # the side of the chips that are cut
+MIN_CHIP, MAX_CHIP = 64, 1024  # in pixels
+UNSCALED_CHIP = 256  # in pixels, if the scene's spacing is unknown
 SCALE_NAMES = {"auto": "amplitude", "db": "dB"}
 
 
@@ -38,7 +39,7 @@ class Scene:
     reading: SceneReading
     calibrates: bool = True  # whether a Sentinel-1 product's digital numbers become the root of sigma nought
     files: dict[Path, SceneFile] = field(default_factory=dict)  # those that have been opened
-    stated_time: datetime | None = None  # by the user, over the product's
+    stated_time: datetime | None = None  # the user's, which overrides the product's
 
     def __post_init__(self) -> None:
         self._sample_of: Callable[[Path], Raster] = functools.cache(lambda path: self._file(path).sample())
@@ -84,7 +85,7 @@ class Scene:
 
     @functools.cached_property
     def annotation(self) -> Annotation | None:
-        path = self._tables_of(self.path)[0]
+        path, _ = self._tables_of(self.path)
         return Annotation.read(path) if path else None
 
     @functools.cached_property
@@ -101,9 +102,9 @@ class Scene:
     def georeference(self) -> Georeference | None:
         own = self.files[self.path].georeference
         if not own and self.annotation and len(self.annotation.grid) >= 3:
-            return GridPlacement(self.annotation.grid, CRS.from_string(WGS84), self.shape)
+            return ControlPointSpline(self.annotation.grid, CRS.from_string(WGS84), self.shape)
         if own and own.is_on_earth and not isinstance(own.grid, Affine):
-            return GridPlacement(own.grid, own.crs, self.shape)
+            return ControlPointSpline(own.grid, own.crs, self.shape)
         return own
 
     @property
@@ -114,7 +115,9 @@ class Scene:
     def is_map_projected(self) -> bool:
         """If not, its rows and columns are taken to run along the radar's range and azimuth."""
         is_as_annotated = self.annotation and self.annotation.shape == self.shape
-        return self.is_georeferenced and not (is_as_annotated or isinstance(self.georeference, GridPlacement))
+        return self.is_georeferenced and not (
+            is_as_annotated or isinstance(self.georeference, ControlPointSpline)
+        )
 
     @property
     def is_simulated(self) -> bool:
@@ -133,12 +136,10 @@ class Scene:
 
     @property
     def chip_shape(self) -> tuple[int, int]:
-        sides = (
-            np.clip(CHIP_METRES / np.array(self.spacing), MIN_CHIP, MAX_CHIP)
-            if self.spacing
-            else [UNSCALED_CHIP] * 2
-        )
-        return 2 * round(sides[0] / 2), 2 * round(sides[1] / 2)
+        if not self.spacing:
+            return UNSCALED_CHIP, UNSCALED_CHIP
+        rows, columns = np.clip(CHIP_METRES / np.array(self.spacing), MIN_CHIP, MAX_CHIP)
+        return 2 * round(rows / 2), 2 * round(columns / 2)
 
     @property
     def identity(self) -> str:

@@ -31,9 +31,9 @@ class SceneReading:
 def select_scene_bands(
     product: Product, reading: SceneReading, sample_of: Callable[[Path], Raster]
 ) -> list[StoredBand]:
-    """Both polarisations where it has them, unless the options ask for one. A scale of auto is unstated."""
+    """Both polarisations where it has them, unless the options ask for one. A scale of auto is unknown."""
     options = reading.options
-    if options.polarisation == "each":  # or a ship would be found once in each
+    if options.polarisation == "each":  # reading each would find every ship twice
         options = replace(options, polarisation="co", run_channels=options.run_channels or ("co",))
     names_its_bands = any(find_named(sample_of(product.path), [channel]) for channel in ("co", "cross"))
     if not (options.band or names_its_bands or len(product.files) > 1):

@@ -19,7 +19,8 @@ from sar_keras.scenes.dimap import SnapHeader, read_snap_header
 from sar_keras.utils.parallel import count_cores
 
 MAX_SIDE = 200_000
-SAMPLES_ACROSS, SAMPLE_SIDE = 4, 32
+SAMPLES_ACROSS = 4
+SAMPLE_SIDE = 32
 
 
 class SceneFile:
@@ -30,12 +31,13 @@ class SceneFile:
         self._is_archived = bool(archive_of(path))
         is_direct = not self._is_archived and _is_whole_and_plain(path)
         self._gdal_options = {"GTIFF_DIRECT_IO": "YES"} if is_direct else {}
-        self.picture: Raster | None = None  # a file that is no TIFF can only be read whole
+        self.picture: Raster | None = None  # a file that is not a TIFF can only be read whole
         # A dataset serves one thread at a time. None stands for one that is yet to be opened. An archive
         # gets only one, since each would have to inflate the file from its start.
         self._idle: queue.LifoQueue[DatasetReader | None] = queue.LifoQueue()
-        for _ in range(0 if self._is_archived else count_cores() - 1):
-            self._idle.put(None)
+        if not self._is_archived:
+            for _ in range(count_cores() - 1):
+                self._idle.put(None)
 
         if self._is_archived:
             verify_checksum(path)
@@ -46,7 +48,8 @@ class SceneFile:
                 return
             with this_file_only(**self._gdal_options):
                 self._idle.put(dataset := self._open())
-                self.shape, self.georeference = dataset.shape, Georeference.of(dataset)
+                self.shape = dataset.shape
+                self.georeference = Georeference.of(dataset)
                 if not (self._is_archived or any(dataset.descriptions)):
                     self.snap_header = read_snap_header(path, dataset.count)
         if max(self.shape) > MAX_SIDE or dataset.count > MAX_BANDS:
@@ -80,7 +83,7 @@ class SceneFile:
         tops = [0] if self._is_archived else (shares * (self.shape[0] - rows)).astype(int).tolist()
         lefts = (shares * (self.shape[1] - columns)).astype(int).tolist()
         windows = [self.read(Window(left, top, columns, rows)) for top in tops for left in lefts]
-        return replace(windows[0], pixels=np.vstack([one.pixels for one in windows]), mask=None)
+        return replace(windows[0], pixels=np.vstack([window.pixels for window in windows]), mask=None)
 
     def close(self) -> None:
         """A read that is still queued, as after an error elsewhere, opens the file again."""

@@ -38,7 +38,8 @@ class Annotation:
         with _parsed(path) as root:
             image = _child(root, "imageAnnotation/imageInformation")
             shape = int(_number(image, "numberOfLines")), int(_number(image, "numberOfSamples"))
-            line_seconds, width = _number(image, "azimuthTimeInterval"), min(shape[1], 100_000)
+            line_seconds = _number(image, "azimuthTimeInterval")
+            width = min(shape[1], 100_000)
             # A line and a pixel of the grid are a pixel's centre, and a control point counts from its corner.
             grid = [
                 GroundControlPoint(
@@ -76,11 +77,14 @@ class Calibration:
             vectors = list(root.iter("calibrationVector"))
             pixels = _numbers(_child(root, ".//calibrationVector"), "pixel")
             gains = np.array(
-                [np.interp(pixels, _numbers(one, "pixel"), _numbers(one, "sigmaNought")) for one in vectors]
+                [
+                    np.interp(pixels, _numbers(vector, "pixel"), _numbers(vector, "sigmaNought"))
+                    for vector in vectors
+                ]
             )
             if not (np.isfinite(gains) & (gains > 0)).all():
                 raise ValueError("a sigmaNought is not positive")
-            return cls(np.array([_number(one, "line") for one in vectors]), pixels, gains)
+            return cls(np.array([_number(vector, "line") for vector in vectors]), pixels, gains)
 
     def gains_at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Of shape (rows, columns)."""
@@ -116,7 +120,9 @@ def _ambiguity_seconds(root: ElementTree.Element, width: int) -> np.ndarray:
     NaN where the annotation does not say.
     """
     pulse_rates = np.full(width, np.nan)
-    of_swath = {_text(one, "swath"): _number(one, "prf") for one in root.iter("downlinkInformation")}
+    of_swath = {
+        _text(downlink, "swath"): _number(downlink, "prf") for downlink in root.iter("downlinkInformation")
+    }
     if len(of_swath) == 1:
         pulse_rates[:] = next(iter(of_swath.values()))
     for swath in root.iter("swathMerge"):
@@ -149,7 +155,9 @@ def _for_each_column(root: ElementTree.Element, name: str, width: int) -> np.nda
     if root.find(f".//geolocationGridPoint/{name}") is None:
         return np.full(width, np.nan)
     points = root.iter("geolocationGridPoint")
-    columns, values = np.transpose(sorted((_number(one, "pixel"), _number(one, name)) for one in points))
+    columns, values = np.transpose(
+        sorted((_number(point, "pixel"), _number(point, name)) for point in points)
+    )
     return np.interp(np.arange(width), columns, values)
 
 

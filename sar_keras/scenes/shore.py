@@ -17,7 +17,9 @@ def land_blocks(land_corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def reaches_land(region: np.ndarray, corner: np.ndarray, land_corners: np.ndarray) -> bool:
     """`region` is a mask, whose first cell is at `corner` in the tile."""
-    (top, left), (down, across) = -(-corner // BLOCK), -corner % BLOCK
+    # The first block corner within the mask: its number in the tile, and its offset in the mask.
+    top, left = np.ceil(corner / BLOCK).astype(int)
+    down, across = -corner % BLOCK
     at_corners = region[down::BLOCK, across::BLOCK]
     return bool(
         (at_corners & land_corners[top : top + len(at_corners), left : left + at_corners.shape[1]]).any()

@@ -15,17 +15,19 @@ from sar_keras.utils.outputs import claim_folder
 from sar_keras.utils.storage import holds_anything, write_csv
 
 TIME = datetime(2024, 5, 17, 6, 30, tzinfo=UTC)
-# Open water in the Bay of Biscay, at 3 m a pixel.
-PLACEMENT = Georeference(Affine(3, 0, 300_000, 0, -3, 5_060_000), CRS.from_epsg(32630))
+# Open water in the Bay of Biscay, at 3 m per pixel.
+GEOREFERENCE = Georeference(Affine(3, 0, 300_000, 0, -3, 5_060_000), CRS.from_epsg(32630))
 AIS_TYPES = {"Carrier": 70, "Fishing": 30, "Tanker": 80}
-CELL, CHIP, GAIN = 256, 128, 1000
+CELL = 256
+CHIP = 128
+GAIN = 1000
 DISPLACEMENT_SECONDS = 70
 
 
 def write_simulated_scene(
     output_dir: Path | str, seed: int = 0, cells: int = 9, dark: int = 0
 ) -> tuple[Path, Path]:
-    """Writes a placed scene and its ais.csv into a new folder, and returns the two paths.
+    """Writes a georeferenced scene and its ais.csv into a new folder, and returns the two paths.
 
     Args:
         output_dir: the folder.
@@ -44,12 +46,11 @@ def write_simulated_scene(
     # Each seed has other ships, which must not pass for the same vessels.
     first_mmsi = 999_000_001 + seed * cells**2 % 990_000
     silent = np.random.default_rng([seed, 1]).permutation(cells**2)[:dark]
-    amplitudes, reports = np.abs(simulate_sea(random, cells * CELL)), []
+    amplitudes = np.abs(simulate_sea(random, cells * CELL))
+    reports = []
     for number, cell in enumerate(np.ndindex(cells, cells)):
-        label, (top, left) = (
-            random.choice(list(SHIP_TYPES)),
-            CELL * np.array(cell) + random.integers(8, CELL - CHIP - 8, 2),
-        )
+        label = random.choice(list(SHIP_TYPES))
+        top, left = CELL * np.array(cell) + random.integers(8, CELL - CHIP - 8, 2)
         place = np.s_[top : top + CHIP, left : left + CHIP]
         amplitudes[place] = np.hypot(amplitudes[place], simulate_chip(label, random, CHIP).ship_alone)
         position = np.array([top + random.uniform(-10, 10), left]) + CHIP / 2
@@ -57,16 +58,16 @@ def write_simulated_scene(
         # A ship that moves east is imaged to the south of where it is.
         position[0] -= DISPLACEMENT_SECONDS * velocity[1]
         for seconds in (-random.integers(20, 200), random.integers(20, 200)):
-            longitude, latitude = PLACEMENT.to_lonlat(*(position + seconds * velocity)[:, None])[:, 0].round(
-                6
-            )
+            row, column = position + seconds * velocity
+            longitude, latitude = GEOREFERENCE.to_lonlat([row], [column]).ravel().round(6)
             time = TIME + timedelta(seconds=int(seconds))
             if number not in silent:
-                mmsi, code = first_mmsi + number, AIS_TYPES[label]
+                mmsi = first_mmsi + number
+                code = AIS_TYPES[label]
                 reports.append([mmsi, f"{time:%Y-%m-%dT%H:%M:%S}", latitude, longitude, code])
     pixels = (GAIN * amplitudes).clip(1, 65535).astype(np.uint16)
     with ledger.writing(scene.name) as scratch:
-        write_tiff(scratch, pixels, provenance=SIMULATED, **PLACEMENT.as_profile())
+        write_tiff(scratch, pixels, provenance=SIMULATED, **GEOREFERENCE.as_profile())
     with ledger.writing(table.name) as scratch:
         write_csv(scratch, ["MMSI", "BaseDateTime", "LAT", "LON", "VesselType"], reports)
     return scene, table

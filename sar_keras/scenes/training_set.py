@@ -1,4 +1,4 @@
-"""The folder that `cut` adds to. What the user has changed in its manifest, or removed from it, stays so."""
+"""The folder that `cut` adds to. The user's edits to its manifest, and removals from it, are kept."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -15,7 +15,8 @@ from sar_keras.utils.outputs import claim_folder, claim_trees, remove_untouched
 from sar_keras.utils.storage import write_csv
 from sar_keras.utils.tables import Table, plain_columns, read_table
 
-MANIFEST, UNMATCHED = "manifest.csv", "unmatched.csv"
+MANIFEST = "manifest.csv"
+UNMATCHED = "unmatched.csv"
 COLUMNS = ("path", "label", "mmsi", "scene")  # and group and split, once a chip has them
 UNMATCHED_COLUMNS = ("line", "mmsi", "ship_type", "scene", "reason")
 SAME_SHIP_PIXELS = 5
@@ -60,7 +61,8 @@ class TrainingSet:
     """The ledger has each chip's `scene_id`, and its `row` as `cut` last wrote that to the manifest."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._ledger = folder, Ledger(folder, "cut")
+        self._folder = folder
+        self._ledger = Ledger(folder, "cut")
 
     def name_for(self, name: str, scene_id: str) -> str:
         """What a scene is called here. Two scenes whose files have one name must not replace each other."""
@@ -120,7 +122,7 @@ class TrainingSet:
             chip.write(scratch)
 
     def _refresh(self, name: str, chip: NewChip, scene_id: str) -> None:
-        """An edited row keeps its chip, which is read as this command says if it shows the same place."""
+        """Rewrites an edited row's chip if it is missing, or is unedited and of the same place."""
         is_same_place = cut_position(name) == cut_position(chip.name)
         if not (self._folder / name).exists() or (is_same_place and self._ledger.is_free(name)):
             self._write(chip, name, scene_id)
@@ -151,7 +153,8 @@ class TrainingSet:
         rows_before = _rows_of(old)
         if manifest and [cells for cells in rows_before if cells["path"] in replaced] == new_rows:
             return
-        header, positions = list(old.header), dict(old.positions)
+        header = list(old.header)
+        positions = dict(old.positions)
         for name in dict.fromkeys([*COLUMNS, *(name for cells in new_rows for name in cells)]):
             if name not in positions:
                 positions[name] = len(header)

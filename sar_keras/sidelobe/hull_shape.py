@@ -50,16 +50,18 @@ def shape_of(mask: np.ndarray) -> HullShape:
 
 
 def fit_shape(evidence: np.ndarray, guess: HullShape) -> HullShape:
-    """`evidence` is positive on the ship and negative on the sea, so following a streak does not pay."""
+    """`evidence` is positive on the ship and negative on the sea, so a box does not follow a streak."""
     swing = min(0.7, 1.2 * guess.beam / guess.length)
     headings = guess.heading + np.linspace(-swing, swing, HEADINGS_TRIED)
     fits = [
         _fit_at(evidence, HullShape(guess.centre, heading, guess.length, guess.beam)) for heading in headings
     ]
-    return max(fits, key=lambda fit: fit[0])[1]
+    _, best_shape = max(fits, key=lambda fit: fit[0])
+    return best_shape
 
 
 def _fit_at(evidence: np.ndarray, guess: HullShape) -> tuple[float, HullShape]:
+    """The evidence that the best box at this heading covers, and that box."""
     forward, abeam = guess.axes
     ahead, aside = int(0.75 * guess.length + 4), int(guess.beam + 4)
     corner = guess.centre - ahead * forward - aside * abeam
@@ -74,7 +76,8 @@ def _fit_at(evidence: np.ndarray, guess: HullShape) -> tuple[float, HullShape]:
     across = _best_stretch(turned[:, along].sum(axis=1))
     along = _best_stretch(turned[across].sum(axis=0))
     across = _best_stretch(turned[:, along].sum(axis=1))
-    covered, beam = float(turned[across, along].sum()), across.stop - across.start
+    covered = float(turned[across, along].sum())
+    beam = across.stop - across.start
     keel = turned[across.start + beam // 4 : across.stop - beam // 4]
     along = _best_stretch(keel.sum(axis=0) / len(keel) + END_ALLOWANCE)
     centre = (

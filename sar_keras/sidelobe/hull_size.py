@@ -8,16 +8,16 @@ import numpy as np
 from sar_keras.chips.speckle import resolution_cell
 from sar_keras.sidelobe.methods import suppress
 
-MAX_LENGTH = 500.0  # metres. Nothing further from the chip's centre than half of this, and a margin, is seen.
+MAX_LENGTH = 500.0  # metres. Only a window of this size, with a margin, is searched.
 MIN_REACH = 16
-# A mask has found only speckle unless its peak is this many times as far over the sea's median, in dB, as
-# the sea's upper quartile is.
+# In dB above the sea's median, a ship's peak must be this many times the sea's upper quartile.
+# A fainter one is only speckle.
 MIN_QUARTILES_OVER_SEA = 8
 # A hull ends where it falls this far from its own usual level towards the sea's.
 EDGE_SHARE = 0.5
 # The radar's blur adds about this many resolution cells to a length or a width.
 BLUR_CELLS = 0.5
-KEEL_QUANTILE = 0.75  # of the levels along the keel: the usual one
+KEEL_QUANTILE = 0.75  # this quantile along the keel is the hull's usual level
 STEP = 0.25  # of a pixel
 
 
@@ -54,16 +54,18 @@ def _measure_band(amplitudes: np.ndarray, to_ground: np.ndarray, must_stand_out:
         amplitudes[top : len(amplitudes) - top, left : amplitudes.shape[1] - left], np.float32
     )
     hull = suppress(chip)
-    if any("no ship" in one for one in hull.adaptations):
+    if not hull.found_ship:
         return None
     if must_stand_out and not _stands_out(chip, hull.mask):
         return None
     pixels = np.argwhere(hull.mask)
     across, along = np.linalg.eigh(np.cov(to_ground @ pixels.T, bias=True))[1].T
-    sea = float(np.median(around)) if (around := chip[~hull.mask & (chip > 0)]).size else 0.0
-    cell, to_pixels = resolution_cell(chip), np.linalg.inv(to_ground)
+    around = chip[~hull.mask & (chip > 0)]
+    sea = float(np.median(around)) if around.size else 0.0
+    cell = resolution_cell(chip)
+    to_pixels = np.linalg.inv(to_ground)
     # The hull and a little more, resampled so that it runs down the rows.
-    steps = [STEP * to_pixels @ one / np.linalg.norm(to_pixels @ one) for one in (along, across)]
+    steps = [STEP * to_pixels @ axis / np.linalg.norm(to_pixels @ axis) for axis in (along, across)]
     places = np.linalg.solve(np.transpose(steps), pixels.T)
     start, stop = places.min(axis=1) - 1 / STEP, places.max(axis=1) + 1 / STEP
     matrix = np.column_stack([steps[1], steps[0], np.transpose(steps) @ start])[::-1].copy()

@@ -20,16 +20,19 @@ def maxmedian_outline(relative: np.ndarray) -> Outline:
         mask = bright.mask & filtered
         if np.count_nonzero(mask) >= enough:
             break
-    shrunk = (f"window shrunk to N={half_length}",) * (half_length != HALF_LENGTHS[0])
+    adaptations = bright.adaptations
+    if half_length != HALF_LENGTHS[0]:
+        adaptations += (f"window shrunk to N={half_length}",)
     stages = bright.stages | {"max-median": filtered, "sidelobes": bright.mask ^ mask}
-    return Outline(mask, stages, bright.adaptations + shrunk)
+    return Outline(mask, stages, adaptations)
 
 
 def max_median(binary: np.ndarray, half_length: int) -> np.ndarray:
     """Where a row, column or diagonal of 2N+1 pixels holds more than N ones. Outside counts as 0."""
-    # Such a line has a one at its middle, or on both sides of it, so the ones' own box holds the result.
+    # Such a line has a 1 at its middle or on both sides of it, so only the box round the 1s is searched.
     left, top, width, height = cv2.boundingRect(np.ascontiguousarray(binary).view(np.uint8))
-    box, filtered = np.s_[top : top + height, left : left + width], np.zeros(binary.shape, bool)
+    box = np.s_[top : top + height, left : left + width]
+    filtered = np.zeros(binary.shape, bool)
     if width:
         filtered[box] = _most_in_a_line(binary[box], half_length) > half_length
     return filtered

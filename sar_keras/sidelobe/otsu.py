@@ -30,7 +30,8 @@ def binary_map(relative: np.ndarray) -> Outline:
         binary = (closed >= value_floor) & (mean >= mean_floor)
         if not is_flooded(binary):
             break
-    return Outline(binary, {"closed": closed, "binary map": binary}, ("threshold raised",) * (attempt > 0))
+    adaptations = ("threshold raised",) if attempt else ()
+    return Outline(binary, {"closed": closed, "binary map": binary}, adaptations)
 
 
 def otsu_2d(histogram: np.ndarray) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""Picks the chips that show one focused hull, by their pixels alone. No label or model is asked."""
+"""Picks the chips that show one focused hull, by their pixels alone. No label or model is used."""
 
 from dataclasses import dataclass, replace
 
@@ -7,7 +7,7 @@ import numpy as np
 
 from sar_keras.chips.reading import load_chip
 from sar_keras.chips.records import ChipRecord
-from sar_keras.chips.ship_search import sight_ship
+from sar_keras.chips.ship_search import locate_ship
 from sar_keras.config.options import ReadOptions
 from sar_keras.datasets.listing import Listing
 from sar_keras.errors import ChipError, InputError, name_some
@@ -18,7 +18,8 @@ from sar_keras.utils.parallel import map_in_threads
 
 MIN_PIXELS = 500
 MIN_ELONGATION, MAX_ELONGATION = 2.0, 8.0
-MAX_SMEAR, MAX_TAPER = 1.0, 1.4
+MAX_SMEAR = 1.0
+MAX_TAPER = 1.4
 MIN_FOCUS = 0.48
 SMOOTHING = 1.5  # pixels. It takes out the speckle, which a smear has too.
 HULL_MARGIN = 2  # pixels that the blur adds
@@ -41,18 +42,20 @@ class ChipQuality:
 
 def inspect_chip(amplitudes: np.ndarray) -> ChipQuality | None:
     """None where no ship stands out."""
-    root, hull = np.sqrt(amplitudes / amplitudes.max()), suppress(amplitudes)
-    if not (sighting := sight_ship(root)) or any("no ship" in one for one in hull.adaptations):
+    root = np.sqrt(amplitudes / amplitudes.max())
+    hull = suppress(amplitudes)
+    if not (located := locate_ship(root)) or not hull.found_ship:
         return None
-    shape, pixels = shape_of(hull.mask), np.count_nonzero(hull.mask)
-    beyond = cv2.distanceTransform((~hull.mask).view(np.uint8), cv2.DIST_L2, 3)[sighting.rough]
-    slopes = np.array([one[hull.mask] for one in np.gradient(cv2.GaussianBlur(root, (0, 0), SMOOTHING))])
+    shape = shape_of(hull.mask)
+    pixels = np.count_nonzero(hull.mask)
+    beyond = cv2.distanceTransform((~hull.mask).view(np.uint8), cv2.DIST_L2, 3)[located.region]
+    slopes = np.array([slope[hull.mask] for slope in np.gradient(cv2.GaussianBlur(root, (0, 0), SMOOTHING))])
     along, across = (float(np.abs(axis @ slopes).mean()) for axis in shape.axes)
     return ChipQuality(
         int(pixels),
         shape.length / shape.beam,
         float(beyond.max()) / shape.length,
-        float(np.ptp(np.argwhere(sighting.rough) @ shape.axes[0])) / shape.length,
+        float(np.ptp(np.argwhere(located.region) @ shape.axes[0])) / shape.length,
         along / (across or 1),
         np.count_nonzero(beyond > HULL_MARGIN) / pixels,
     )
@@ -70,10 +73,10 @@ def pick_chips(listing: Listing, options: ReadOptions) -> Listing:
         progress(listing.records, "Picking"), map_in_threads(is_kept, listing.records), strict=True
     )
     kept = [record for record, keep in outcomes if keep]
-    if lost := sorted({one.label for one in listing.records} - {one.label for one in kept}):
+    if lost := sorted({record.label for record in listing.records} - {record.label for record in kept}):
         raise InputError(
             f"--picked finds no focused hull of {MIN_PIXELS} pixels or more in {name_some(lost)}; "
             "leave it out, or those classes with --classes"
         )
-    note = f"--picked keeps {len(kept)} of {len(listing.records)} chips; a score holds only for the like."
+    note = f"--picked keeps {len(kept)} of {len(listing.records)} chips; a score holds only for such chips."
     return replace(listing, records=kept, notes=[*listing.notes, note])

@@ -23,10 +23,11 @@ def radon_outline(relative: np.ndarray) -> Outline:
     heading = int((sinogram.astype(np.float64) ** 2).sum(axis=1).argmax())
     projection = np.convolve(sinogram[heading], np.ones(3) / 3, "same")
     peak = int(projection.argmax())
-    stretches = np.cumsum(projection < EDGE_SHARE * projection[peak])
-    in_band = ((stretches == stretches[peak]) & (projection >= EDGE_SHARE * projection[peak]))[
-        offsets(ANGLES[heading])
-    ]
+    is_high = projection >= EDGE_SHARE * projection[peak]
+    # Neighbouring high bins share a number, so the band is those with the peak's.
+    run_numbers = np.cumsum(~is_high)
+    band = is_high & (run_numbers == run_numbers[peak])
+    in_band = band[offsets(ANGLES[heading])]
     mask = np.zeros(relative.shape, bool)
     mask[rows[in_band], columns[in_band]] = True
     stages = {"Radon domain": sinogram[:, sinogram.any(axis=0)], "sidelobes": bright.mask ^ mask}

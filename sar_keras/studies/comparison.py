@@ -1,7 +1,7 @@
 """A study's statistics: each variant over its splits, and each pair on the splits that they share."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,17 +18,17 @@ class Summary:
     runs: dict[str, RunResult]  # the finished ones, by split; at least one
 
     def values(self, metric: str) -> list[float]:
-        return [one.metrics[metric] for one in self.runs.values() if one.metrics[metric] is not None]
+        return [result.metrics[metric] for result in self.runs.values() if result.metrics[metric] is not None]
 
     def mean(self, metric: str) -> float | None:
         return float(np.mean(values)) if (values := self.values(metric)) else None
 
-    def deviation(self, metric: str) -> float | None:
+    def std(self, metric: str) -> float | None:
         return float(np.std(values, ddof=1)) if len(values := self.values(metric)) > 1 else None
 
     @property
     def interval(self) -> tuple[float, float]:
-        tested = set().union(*(one.right for one in self.runs.values()))
+        tested = set().union(*(result.right for result in self.runs.values()))
         return mean_interval(self.values("accuracy"), _test_to_train(self.runs.values()), len(tested))
 
 
@@ -36,7 +36,7 @@ class Summary:
 class AcrossSplits:
     first: str
     second: str
-    differences: list[float]  # in accuracy, a split each
+    differences: list[float]  # in accuracy, one for each split
     half_width: float | None
     p: float | None  # None where the differences have no spread
     adjusted_p: float | None
@@ -47,11 +47,9 @@ class AcrossSplits:
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        return (
-            (self.difference - self.half_width, self.difference + self.half_width)
-            if self.half_width
-            else None
-        )
+        if not self.half_width:
+            return None
+        return self.difference - self.half_width, self.difference + self.half_width
 
     @property
     def verdict(self) -> str:
@@ -80,22 +78,24 @@ def summarise_variants(results: Results) -> list[Summary]:
 def compare_across_splits(results: Results) -> list[AcrossSplits]:
     tests = []
     for (first, second), shared in _paired(results).items():
-        differences = [one.metrics["accuracy"] - other.metrics["accuracy"] for one, other in shared]
-        test = corrected_t(differences, _test_to_train([one for one, _ in shared]))
-        tests.append((first, second, differences, test))
-    adjusted = holm([test[0] if test else 1.0 for *_, test in tests])
+        differences = [ours.metrics["accuracy"] - theirs.metrics["accuracy"] for ours, theirs in shared]
+        test_to_train = _test_to_train([ours for ours, _ in shared])
+        p, half_width = corrected_t(differences, test_to_train) or (None, None)
+        tests.append(AcrossSplits(first, second, differences, half_width, p, adjusted_p=None))
+    # A pair that cannot be tested still counts in the adjustment.
+    adjusted = holm([1.0 if test.p is None else test.p for test in tests])
     return [
-        AcrossSplits(first, second, differences, *((test[1], test[0], p) if test else (None, None, None)))
-        for (first, second, differences, test), p in zip(tests, adjusted, strict=True)
+        test if test.p is None else replace(test, adjusted_p=p)
+        for test, p in zip(tests, adjusted, strict=True)
     ]
 
 
 def compare_within_splits(results: Results) -> list[WithinSplit]:
     tables = []
     for (first, second), shared in _paired(results).items():
-        for one, other in shared:
-            right = np.array([(one.right[chip], other.right[chip]) for chip in one.right])
-            tables.append((first, second, one.run.split, contingency(*right.T)))
+        for result, other in shared:
+            right = np.array([(result.right[chip], other.right[chip]) for chip in result.right])
+            tables.append((first, second, result.run.split, contingency(*right.T)))
     p_values = [mcnemar(table) for *_, table in tables]
     return [
         WithinSplit(*test, p, adjusted)
@@ -104,17 +104,15 @@ def compare_within_splits(results: Results) -> list[WithinSplit]:
 
 
 def _paired(results: Results) -> dict[tuple[str, str], list[tuple[RunResult, RunResult]]]:
+    """For each pair of variants, their runs on the splits that both have finished."""
     finished = {name: results.finished(name) for name in results.study.names}
-    return {
-        (first, second): shared
-        for first, second in results.study.pairs
-        if (
-            shared := [
-                (one, finished[second][at]) for at, one in finished[first].items() if at in finished[second]
-            ]
-        )
-    }
+    paired = {}
+    for first, second in results.study.pairs:
+        splits = [split for split in finished[first] if split in finished[second]]
+        if splits:
+            paired[first, second] = [(finished[first][split], finished[second][split]) for split in splits]
+    return paired
 
 
 def _test_to_train(runs: Collection[RunResult]) -> float:
-    return sum(len(one.right) for one in runs) / sum(one.seen_chips for one in runs)
+    return sum(len(result.right) for result in runs) / sum(result.seen_chips for result in runs)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sar_keras.config.study_plan import Execution, PlannedRun
+from sar_keras.datasets.splits import SEEN
 from sar_keras.errors import InputError, explain, first_line
-from sar_keras.runs.description import SEEN
 from sar_keras.runs.folder import RunFolder
 from sar_keras.studies.prepared import PreparedChips
 from sar_keras.utils.backend import uses_tensorflow
@@ -60,7 +60,8 @@ def run_job(job: Job) -> str:
 def _run(job: Job) -> None:
     if not job.prepared.exists():
         raise InputError(f"{job.prepared}: the worker cannot see it; put the study on a shared file system")
-    prepared, folder = PreparedChips.open(job.prepared), job.folder
+    prepared = PreparedChips.open(job.prepared)
+    folder = job.folder
     from sar_keras.pipeline.completing import complete_run, release_models
     from sar_keras.pipeline.inputs import RunInputs
 

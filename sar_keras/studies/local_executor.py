@@ -18,7 +18,8 @@ Endings = Generator[tuple[Job, str], None, None]
 
 
 def run_locally(jobs: Sequence[Job], workers: int) -> Endings:
-    waiting, workers = deque(jobs), min(workers, len(jobs))
+    waiting = deque(jobs)
+    workers = min(workers, len(jobs))
     context = multiprocessing.get_context("spawn")
     processes: dict[Any, BaseProcess] = {}
     busy: dict[Any, Job] = {}
@@ -51,7 +52,7 @@ def _receive(pipe: Any, processes: dict[Any, BaseProcess]) -> str:
 
 
 def _serve(pipe: Connection, workers: int) -> None:
-    # Ctrl-C is the study's to handle; this process only follows it out.
+    # The parent handles Ctrl-C, and this process ends when the parent does.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     if workers > 1:

@@ -123,12 +123,12 @@ class PreparedChips:
 
     def as_seen(self, indices: list[int]) -> SeenChips:
         with opened_arrays(self.path, REMEDY) as stored:
-            prints = unpack_fingerprints(migrations.upgrade_fingerprints(stored))
+            fingerprints = unpack_fingerprints(migrations.upgrade_fingerprints(stored))
         records = [
             ChipRecord(Path(), self.chips[i]["path"], self.chips[i]["label"], **self.identities[i])
             for i in indices
         ]
-        return SeenChips.of(records, [prints[index] for index in indices])
+        return SeenChips.of(records, [fingerprints[index] for index in indices])
 
 
 def write_prepared(

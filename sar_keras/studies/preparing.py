@@ -1,4 +1,4 @@
-"""Splits and prepares a dataset for a study's runs. What started runs have already settled, stays."""
+"""Splits and prepares a dataset for a study's runs. Runs that have started keep their splits."""
 
 import functools
 from dataclasses import replace
@@ -45,12 +45,15 @@ def describe_runs(
         if other := same_split.get(options):
             chips, kind = other.chips, other.split_kind
         else:
-            chips, kind = list_chips(survey, split_by(options)), split_by(options).kind
+            chips = list_chips(survey, split_by(options))
+            kind = split_by(options).kind
         if any(seen and chip["split"] == "test" for seen, chip in zip(survey.seen(), chips, strict=True)):
             raise InputError(
                 f"{study_dir}: tests chips that a run in --weights has seen; use a new --study_dir"
             )
-        training = [one for one, chip in zip(survey.chips, chips, strict=True) if chip["split"] == "train"]
+        training = [
+            surveyed for surveyed, chip in zip(survey.chips, chips, strict=True) if chip["split"] == "train"
+        ]
         return chips, kind, (other and other.measured) or measure_chips(training, options)
 
     def describe(run: PlannedRun) -> RunDescription:

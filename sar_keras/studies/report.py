@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
 from sar_keras.reports.rendering import picture, write_page
@@ -21,8 +22,10 @@ def write_results(study_dir: Path, results: Results, prepared: PreparedChips) ->
     ledger = Ledger(study_dir, "study")
     with ledger.writing("results.csv") as scratch:
         results.write(scratch)
-    summaries, differences = summarise_variants(results), compare_across_splits(results)
-    headline, details = [], [tables.unfinished_table(results)]
+    summaries = summarise_variants(results)
+    differences = compare_across_splits(results)
+    headline = []
+    details = [tables.unfinished_table(results)]
     if summaries:
         headline = [tables.accuracy_table(summaries), tables.difference_table(differences)]
         details += [
@@ -33,16 +36,17 @@ def write_results(study_dir: Path, results: Results, prepared: PreparedChips) ->
         ]
     shown = [table for table in headline + details if table.rows]
     accuracies = [
-        Row(one.variant.name, one.values("accuracy"), one.interval, one.variant.paper_accuracy)
-        for one in summaries
+        Row(
+            summary.variant.name, summary.values("accuracy"), summary.interval, summary.variant.paper_accuracy
+        )
+        for summary in summaries
     ]
-    pairs = [Row(f"{one.first} - {one.second}", one.differences, one.interval) for one in differences]
-    charts = {
-        "accuracy": plot_accuracies(accuracies, summaries[0].mean("baseline_accuracy") or 0)
-        if summaries
-        else None,
-        "differences": plot_differences(pairs) if pairs else None,
-    }
+    pairs = [Row(f"{test.first} - {test.second}", test.differences, test.interval) for test in differences]
+    charts: dict[str, np.ndarray | None] = {"accuracy": None, "differences": None}
+    if summaries:
+        charts["accuracy"] = plot_accuracies(accuracies, summaries[0].mean("baseline_accuracy") or 0)
+    if pairs:
+        charts["differences"] = plot_differences(pairs)
     for name, chart in charts.items():
         if chart is None:
             remove_untouched(ledger, [f"{name}.png"])
@@ -70,7 +74,9 @@ def write_results(study_dir: Path, results: Results, prepared: PreparedChips) ->
             prepared=prepared,
             tables=shown,
             charts={
-                t.title: picture(c) for t, c in zip(headline, charts.values(), strict=False) if c is not None
+                table.title: picture(chart)
+                for table, chart in zip(headline, charts.values(), strict=False)
+                if chart is not None
             },
             shared_flags=shared,
             own_flags={name: [flag for flag in own if flag not in shared] for name, own in flags.items()},

@@ -35,7 +35,8 @@ def read_result(run: PlannedRun, study_dir: Path, failure: str = "") -> RunResul
     folder = folder_of(run, study_dir)
     if not folder.is_finished:
         return RunResult(run, failure)
-    description, remedy = folder.read_description(), "restore it, or delete the run's folder to train again"
+    description = folder.read_description()
+    remedy = "restore it, or delete the run's folder to train again"
     try:
         stored = json.loads(folder.metrics.read_bytes())
         metrics = {name: stored[name] for name in (*METRICS, "confusion", "baseline_accuracy", "classes")}
@@ -45,7 +46,8 @@ def read_result(run: PlannedRun, study_dir: Path, failure: str = "") -> RunResul
     right = {row["path"]: row["label"] == row["true_label"] for row in rows}
     # As the CSV holds them, where a file's name is not valid text.
     tested = {
-        one.name.strip().encode(errors="backslashreplace").decode() for one in description.records("test")
+        record.name.strip().encode(errors="backslashreplace").decode()
+        for record in description.records("test")
     }
     if right.keys() != tested or sum(right.values()) != round(metrics["accuracy"] * metrics["chips"]):
         raise InputError(f"{folder.predictions}: no longer matches metrics.json; {remedy}")
@@ -59,20 +61,28 @@ class Results:
 
     @property
     def failures(self) -> list[str]:
-        return [f"{run.path}: {one.failure}" for run, one in self.runs.items() if one.failure]
+        return [f"{run.path}: {result.failure}" for run, result in self.runs.items() if result.failure]
 
     def finished(self, variant: str) -> dict[str, RunResult]:
         """By split."""
-        return {run.split: one for run, one in self.runs.items() if run.variant == variant and one.metrics}
+        return {
+            run.split: result
+            for run, result in self.runs.items()
+            if run.variant == variant and result.metrics
+        }
 
     def write(self, path: Path) -> None:
         metrics = ["test_chips" if name == "chips" else name for name in METRICS]
         rows = (
             [
-                *(run.variant, run.recipe.seed, run.recipe.fold if run.recipe.folds else "", one.status),
-                *(one.metrics.get(name) for name in METRICS),
-                *(run.path.as_posix(), one.failure),
+                run.variant,
+                run.recipe.seed,
+                run.recipe.fold if run.recipe.folds else "",
+                result.status,
+                *(result.metrics.get(name) for name in METRICS),
+                run.path.as_posix(),
+                result.failure,
             ]
-            for run, one in self.runs.items()
+            for run, result in self.runs.items()
         )
         write_csv(path, ["variant", "seed", "fold", "status", *metrics, "run_dir", "error"], rows)

@@ -21,7 +21,7 @@ from sar_keras.studies.report import write_results
 from sar_keras.studies.results import Results, RunResult, read_result
 from sar_keras.utils.backend import LEFT_OUT_UNDER_JAX, uses_tensorflow
 from sar_keras.utils.console import progress, say
-from sar_keras.utils.storage import held_alone, holds_anything, write_json
+from sar_keras.utils.storage import holds_anything, locked_folder, write_json
 
 STUDY_FORMAT = 1
 ANOTHER_FOLDER = "use a new --study_dir"
@@ -47,12 +47,13 @@ def run_study(
         variants = [Variant("raw", Recipe()), Variant("suppressed", Recipe(suppression="maxmedian"))]
         run_study(Study(variants=variants), "studies/mine", "chips")
     """
-    study_dir, execution = Path(study_dir).absolute(), execution or Execution()
+    study_dir = Path(study_dir).absolute()
+    execution = execution or Execution()
     if bool(data_dir) == bool(prepared):
         raise InputError("pass either --data_dir=FOLDER with your chips, or --prepared=FILE")
     marker = study_dir / "study.json"
     _refuse_other_folder(marker)
-    with held_alone(study_dir / ".lock", ANOTHER_FOLDER, keep_file=marker.exists):
+    with locked_folder(study_dir / ".lock", ANOTHER_FOLDER, keep_file=marker.exists):
         runs = [run for run in study.runs() if study.selects(run) or folder_of(run, study_dir).is_finished]
         for run in runs:
             folder_of(run, study_dir).refuse_other_recipe(run.recipe)
@@ -142,7 +143,8 @@ def _mark(marker: Path) -> None:
 def _carry_out(jobs: list[Job], execution: Execution, on_ending: Callable[[Job, str], RunResult]) -> None:
     if not uses_tensorflow():
         say(LEFT_OUT_UNDER_JAX)
-    finished, pending = sum(job.folder.is_finished for job in jobs), [job for job in jobs if not job.is_done]
+    finished = sum(job.folder.is_finished for job in jobs)
+    pending = [job for job in jobs if not job.is_done]
     say(f"{len(jobs)} run(s): {finished} already finished, {len(jobs) - finished} to train.")
     if not pending:
         return
@@ -157,7 +159,8 @@ def _carry_out(jobs: list[Job], execution: Execution, on_ending: Callable[[Job, 
 
 
 def _describe_ending(result: RunResult) -> str:
-    name, metrics = f"{result.run.variant} on {result.run.split}", result.metrics
+    name = f"{result.run.variant} on {result.run.split}"
+    metrics = result.metrics
     if result.failure:
         return f"{name} FAILED: {result.failure}"
     return f"{name}: {metrics['accuracy']:.1%}, after {metrics['training_seconds']:.0f} s of training."

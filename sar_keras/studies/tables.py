@@ -1,4 +1,4 @@
-"""What a study's tables say. `reports/tables.py` and the HTML template set them."""
+"""What a study's tables say. `reports/tables.py` and the HTML template format them."""
 
 import numpy as np
 
@@ -9,19 +9,23 @@ from sar_keras.studies.results import Results
 
 
 def accuracy_table(summaries: list[Summary]) -> Table:
-    header = ["Variant", "Runs", "Accuracy", "Deviation", "95% interval", "Balanced", "Macro-F1", "Paper"]
+    header = ["Variant", "Runs", "Accuracy", "Std. dev.", "95% interval", "Balanced", "Macro-F1", "Paper"]
     rows = [
         [
-            *(one.variant.name, str(len(one.runs)), _percent(one.mean("accuracy"))),
-            *(_percent(one.deviation("accuracy")), " to ".join(map(_percent, one.interval))),
-            *(_percent(one.mean("balanced_accuracy")), _percent(one.mean("macro_f1"))),
-            "" if one.variant.paper_accuracy is None else f"{one.variant.paper_accuracy:.2f}",
+            summary.variant.name,
+            str(len(summary.runs)),
+            _percent(summary.mean("accuracy")),
+            _percent(summary.std("accuracy")),
+            " to ".join(map(_percent, summary.interval)),
+            _percent(summary.mean("balanced_accuracy")),
+            _percent(summary.mean("macro_f1")),
+            "" if summary.variant.paper_accuracy is None else f"{summary.variant.paper_accuracy:.2f}",
         ]
-        for one in summaries
+        for summary in summaries
     ]
     note = (
         "Percent, on test chips; means over the splits. The interval allows for the splits' overlap. "
-        f"Always naming the largest class gives {_percent(summaries[0].mean('baseline_accuracy'))}."
+        f"Always predicting the largest class gives {_percent(summaries[0].mean('baseline_accuracy'))}."
     )
     if any(row[-1] for row in rows):
         return Table("Accuracy", f"{note} The paper's figure is on its authors' own chips.", header, rows)
@@ -31,12 +35,15 @@ def accuracy_table(summaries: list[Summary]) -> Table:
 def difference_table(tests: list[AcrossSplits]) -> Table:
     rows = [
         [
-            *(f"{one.first} - {one.second}", one.verdict, str(len(one.differences))),
-            _points(one.difference),
-            " to ".join(map(_points, one.interval)) if one.interval else "n/a",
-            *(_p_value(one.p), _p_value(one.adjusted_p)),
+            f"{test.first} - {test.second}",
+            test.verdict,
+            str(len(test.differences)),
+            _points(test.difference),
+            " to ".join(map(_points, test.interval)) if test.interval else "n/a",
+            _p_value(test.p),
+            _p_value(test.adjusted_p),
         ]
-        for one in tests
+        for test in tests
     ]
     note = (
         "Points of accuracy, by the corrected resampled t test. Verdicts use the Holm-adjusted p, at 0.05; "
@@ -49,19 +56,15 @@ def difference_table(tests: list[AcrossSplits]) -> Table:
 def cost_table(summaries: list[Summary]) -> Table:
     rows = [
         [
-            one.variant.name,
-            *(
-                f"{np.mean(one.values(metric)) / unit:.{decimals}f}"
-                for metric, unit, decimals in (
-                    ("parameters", 1e6, 2),
-                    ("multiply_adds", 1e9, 2),
-                    ("training_seconds", 1, 0),
-                    ("epochs", 1, 1),
-                )
-            ),
-            *(_percent(one.mean("training_accuracy")), _percent(one.mean("validation_accuracy"))),
+            summary.variant.name,
+            f"{np.mean(summary.values('parameters')) / 1e6:.2f}",
+            f"{np.mean(summary.values('multiply_adds')) / 1e9:.2f}",
+            f"{np.mean(summary.values('training_seconds')):.0f}",
+            f"{np.mean(summary.values('epochs')):.1f}",
+            _percent(summary.mean("training_accuracy")),
+            _percent(summary.mean("validation_accuracy")),
         ]
-        for one in summaries
+        for summary in summaries
     ]
     header = [
         "Variant",
@@ -73,7 +76,7 @@ def cost_table(summaries: list[Summary]) -> Table:
         "Validation",
     ]
     note = (
-        "Means over the splits. Multiply-adds are for one view of one chip. Training accuracy is that of the "
+        "Means over the splits. Multiply-adds are for one flip of one chip. Training accuracy is that of the "
         "kept epoch's augmented batches."
     )
     return Table("Cost and fit", note, header, rows)
@@ -84,25 +87,27 @@ def split_table(results: Results, summaries: list[Summary]) -> Table:
         [
             split,
             *(
-                _percent(one.runs[split].metrics["accuracy"]) if split in one.runs else ""
-                for one in summaries
+                _percent(summary.runs[split].metrics["accuracy"]) if split in summary.runs else ""
+                for summary in summaries
             ),
         ]
         for split in dict.fromkeys(run.split for run in results.runs)
     ]
-    return Table("Accuracy by split", "Percent.", ["Split", *(one.variant.name for one in summaries)], rows)
+    return Table(
+        "Accuracy by split", "Percent.", ["Split", *(summary.variant.name for summary in summaries)], rows
+    )
 
 
 def mcnemar_table(tests: list[WithinSplit]) -> Table:
     rows = [
         [
-            f"{one.first} - {one.second}",
-            one.split,
-            *map(str, one.table.flat),
-            _p_value(one.p),
-            _p_value(one.adjusted_p),
+            f"{test.first} - {test.second}",
+            test.split,
+            *map(str, test.table.flat),
+            _p_value(test.p),
+            _p_value(test.adjusted_p),
         ]
-        for one in tests
+        for test in tests
     ]
     note = (
         "Exact McNemar tests on the chips that each model got right, Holm-adjusted over this table. They "
@@ -113,22 +118,23 @@ def mcnemar_table(tests: list[WithinSplit]) -> Table:
 
 
 def class_table(summaries: list[Summary]) -> Table:
-    rows, classes = [], next(iter(summaries[0].runs.values())).metrics["classes"]
-    for one in summaries:
-        confusion = np.sum(one.values("confusion"), axis=0)
+    rows = []
+    classes = next(iter(summaries[0].runs.values())).metrics["classes"]
+    for summary in summaries:
+        confusion = np.sum(summary.values("confusion"), axis=0)
         scores = score(*labels_behind(confusion), classes, classes[0])["per_class"]
         for name, counts in zip(classes, confusion, strict=True):
             shares = (_percent(scores[name][metric]) for metric in ("precision", "recall", "f1"))
-            rows.append([one.variant.name, name, *shares, *map(str, counts)])
+            rows.append([summary.variant.name, name, *shares, *map(str, counts)])
     note = "Test chips of all splits together. The last columns count what each true class was called."
     return Table("By class", note, ["Variant", "Class", "Precision", "Recall", "F1", *classes], rows, 2)
 
 
 def unfinished_table(results: Results) -> Table:
     rows = [
-        [run.variant, run.split, one.status, one.failure]
-        for run, one in results.runs.items()
-        if not one.metrics
+        [run.variant, run.split, result.status, result.failure]
+        for run, result in results.runs.items()
+        if not result.metrics
     ]
     return Table(
         "Runs without a score", "No figure includes these.", ["Variant", "Split", "Status", "Cause"], rows, 4
@@ -144,4 +150,6 @@ def _points(difference: float) -> str:
 
 
 def _p_value(p: float | None) -> str:
-    return "n/a" if p is None else f"{p:.4f}" if p >= 1e-4 else f"{p:.0e}"
+    if p is None:
+        return "n/a"
+    return f"{p:.4f}" if p >= 1e-4 else f"{p:.0e}"

@@ -55,7 +55,9 @@ class TensorBoardLog:
 
     def write_embeddings(self, embeddings: np.ndarray, images: np.ndarray, records: list[ChipRecord]) -> None:
         every = slice(None, None, 1 + len(records) // MAX_PROJECTED)
-        embeddings, images, records = embeddings[every], images[every], records[every]
+        embeddings = embeddings[every]
+        images = images[every]
+        records = records[every]
         write_text(
             self.folder / "embeddings.tsv", "".join("\t".join(map(str, row)) + "\n" for row in embeddings)
         )

@@ -106,7 +106,7 @@ def names_without_checksums(folder: Path) -> list[str]:
 
 
 def _read_entries(folder: Path) -> Iterator[dict[str, Any]]:
-    """What cannot be read counts as the user's, which is the safe side."""
+    """An entry that cannot be read is skipped, so its file counts as the user's and is kept."""
     for name in names_without_checksums(folder):
         yield {"file": name, "by": "cut" if name.startswith("chips/") else "suppress"}
     with suppress(OSError):

@@ -10,7 +10,7 @@ from sar_keras.utils.ledger import Ledger
 from sar_keras.utils.storage import clear_leftovers
 
 
-def maker_of(folder: Path) -> str:
+def command_that_made(folder: Path) -> str:
     """The command that fills the folder with images: train, study, suppress or cut. Empty for any other."""
     for marker, command in (("run.json", "train"), ("study.json", "study")):
         with suppress(OSError, ValueError, TypeError):
@@ -35,7 +35,7 @@ def claim_folder(folder: Path, command: str, names: Iterable[str]) -> Ledger:
     """The same for `--output_dir`, and the files that will be written in it."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: is a file; give --output_dir a folder")
-    if maker_of(folder) in ("train", "study"):
+    if command_that_made(folder) in ("train", "study"):
         raise InputError(f"{folder}: is a run or a study, whose files must stay; choose another --output_dir")
     ledger = Ledger(folder, command)
     for name in names:

@@ -71,7 +71,7 @@ def opened_arrays(path: Path, remedy: str) -> Iterator[np.lib.npyio.NpzFile]:
 
 
 @contextmanager
-def held_alone(lock_file: Path, remedy: str, keep_file: Callable[[], bool]) -> Iterator[None]:
+def locked_folder(lock_file: Path, remedy: str, keep_file: Callable[[], bool]) -> Iterator[None]:
     """Locks the file's folder. The system drops the lock when its process dies, so none goes stale.
 
     The file must stay while there is work that two processes could race to take up.
@@ -97,7 +97,9 @@ def held_alone(lock_file: Path, remedy: str, keep_file: Callable[[], bool]) -> I
 
 def holds_anything(path: Path) -> bool:
     """Hidden files, such as a lock or a file manager's, do not count."""
-    return path.is_file() or (path.exists() and any(not one.name.startswith(".") for one in path.iterdir()))
+    return path.is_file() or (
+        path.exists() and any(not entry.name.startswith(".") for entry in path.iterdir())
+    )
 
 
 def remove(path: Path) -> None:

@@ -54,7 +54,7 @@ def read_table(path: Path, required: Columns, optional: Columns | None = None) -
     others = [
         f"{name} may be headed {name_some(heads[1:6])}" for name, heads in required.items() if heads[1:]
     ]
-    raise NoHeaderError(f"{path}: needs a header row with {wanted}{''.join(f'; {one}' for one in others)}")
+    raise NoHeaderError(f"{path}: needs a header row with {wanted}{''.join(f'; {hint}' for hint in others)}")
 
 
 def find_header(path: Path, text: str, required: Columns) -> tuple[str, int, list[str]] | None:
@@ -83,13 +83,15 @@ def _key(header: str) -> str:
 def find_columns(header: list[str], columns: Columns) -> dict[str, int]:
     keys = [_key(cell) for cell in header]
     found = {
-        name: [keys.index(_key(one)) for one in heads if _key(one) in keys] for name, heads in columns.items()
+        name: [keys.index(_key(heading)) for heading in heads if _key(heading) in keys]
+        for name, heads in columns.items()
     }
     return {name: positions[0] for name, positions in found.items() if positions}
 
 
 def _checked(table: Table) -> Table:
-    keys, width = [_key(cell) for cell in table.header], len(table.header)
+    keys = [_key(cell) for cell in table.header]
+    width = len(table.header)
     for position in table.positions.values():
         if keys.count(keys[position]) > 1:
             raise InputError(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sar_keras.errors import InputError
 
-ENCODINGS = ["utf-8", "windows-1252"]  # in turn, unless a byte-order mark says UTF-16
+ENCODINGS = ["utf-8", "windows-1252"]  # tried in turn, unless a byte-order mark says UTF-16
 
 
 def read_text(path: Path, max_bytes: int) -> str:

@@ -22,7 +22,8 @@ def solve_logistic(
     with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         solved = LogisticRegression(C=1 / penalty, tol=1e-6, max_iter=500)
         solved.fit(features.astype(np.float64), targets, weights)
-    kernel, bias = solved.coef_.T, solved.intercept_
+    kernel = solved.coef_.T
+    bias = solved.intercept_
     if len(bias) == 1:  # two classes come as one logit
         return kernel * [-0.5, 0.5], bias * [-0.5, 0.5]
     return kernel, bias

@@ -9,7 +9,7 @@ from sar_keras.datasets.related_files import link_exports, link_polarisations
 from sar_keras.datasets.seen import SeenChips
 from sar_keras.datasets.survey import survey_dataset, survey_listing
 from tests.helpers import class_folders, save, ship
-from tools.benchmark_twins import KINDS, share_found, twin_sets
+from tools.benchmark_near_duplicates import KINDS, share_found, twin_sets
 
 CHIPS = [ship(seed, 96, label) for seed, label in enumerate(["Carrier", "Fishing", "Tanker"] * 10)]
 

@@ -5,7 +5,7 @@ from rasterio import warp
 from rasterio.control import GroundControlPoint
 from rasterio.crs import CRS
 
-from sar_keras.scenes.control_grid import GridPlacement
+from sar_keras.scenes.control_grid import ControlPointSpline
 
 SHAPE, WGS84 = (10_000, 10_000), CRS.from_epsg(4326)
 
@@ -32,7 +32,7 @@ def test_ships_off_a_hilly_coast_lie_where_they_are_anywhere_on_earth(centre, wa
     heights = random.uniform(0, 1500, len(rows)) * (rows + columns < 9000)
     places = truth(rows, columns, heights)
     points = list(map(GroundControlPoint, rows + 0.5, columns + 0.5, *places, heights + water))
-    georeference, pixels = GridPlacement(points, WGS84, SHAPE), random.uniform(0, 10_000, (2, 500))
+    georeference, pixels = ControlPointSpline(points, WGS84, SHAPE), random.uniform(0, 10_000, (2, 500))
     errors = metres_apart(georeference.to_lonlat(*pixels), truth(*pixels))
     assert np.median(errors) < 10
     assert errors.max() < 150
@@ -52,7 +52,10 @@ def test_real_grids_with_one_sea_point_left_out(real_data, name):
     ]
     errors = []
     for at in by_the_shore[:: 1 + len(by_the_shore) // 12]:
-        georeference, point = GridPlacement(points[:at] + points[at + 1 :], WGS84, (240, 240)), points[at]
+        georeference, point = (
+            ControlPointSpline(points[:at] + points[at + 1 :], WGS84, (240, 240)),
+            points[at],
+        )
         errors += metres_apart(
             georeference.to_lonlat([point.row - 0.5], [point.col - 0.5]), (point.x, point.y)
         ).tolist()

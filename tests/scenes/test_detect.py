@@ -55,7 +55,7 @@ def test_each_ship_once_in_its_place_with_its_size(tmp_path):
 def test_the_tiles_change_nothing(tmp_path, monkeypatch, tile):
     scene = only_scene(save(tmp_path / "a.tif", scene_with(SHIPS)))
     whole = detect_ships(scene, Land("none", 1))
-    monkeypatch.setattr("sar_keras.scenes.detection.PIXELS_A_READ", 1000)
+    monkeypatch.setattr("sar_keras.scenes.detection.PIXELS_PER_READ", 1000)
     tiled = detect_ships(scene, Land("none", 1), tile=tile)
     np.testing.assert_array_equal(tiled.positions, whole.positions)
     np.testing.assert_allclose(tiled.scores, whole.scores, rtol=1e-4)

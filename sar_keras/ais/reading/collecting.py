@@ -33,7 +33,9 @@ ROW = np.dtype(
 
 def read_reports(path: Path, flag: str, footprints: list[Footprint]) -> Reports:
     """Refuses a table that has no report near any of the scenes."""
-    tables, collector, others = list_tables(require_path(path, flag)), _Collector(path, footprints), []
+    tables = list_tables(require_path(path, flag))
+    collector = _Collector(path, footprints)
+    others = []
     for table in tables:
         try:
             file = open_table(table, collector.nearness.scene_times)
@@ -43,7 +45,8 @@ def read_reports(path: Path, flag: str, footprints: list[Footprint]) -> Reports:
             file = None
         if file and tables == [path] and are_prediction_columns(file.header):
             raise InputError(
-                f"{path}: holds a model's answers; once you have checked them, delete its confidence column"
+                f"{path}: holds a model's predictions; once you have checked them, delete its confidence "
+                "column"
             )
         is_ours = file and tables != [path] and bool({"box_left", "reason"} & set(file.header))
         if file and not is_ours and (reader := TableReader(file, collector.nearness.scene_times)).has_rows:
@@ -64,10 +67,11 @@ def read_reports(path: Path, flag: str, footprints: list[Footprint]) -> Reports:
 class _Collector:
     def __init__(self, path: Path, footprints: list[Footprint]) -> None:
         self._path, self._footprints = path, footprints
-        self.nearness, self._register = Nearness(footprints), Register()
+        self.nearness = Nearness(footprints)
+        self._register = Register()
         self.readers: list[TableReader] = []
         self._kept = [np.empty(0, ROW)]
-        self._unplaced = 0  # rows with no position
+        self._without_position = 0  # rows with no position
         self._thin_at = ROWS_BEFORE_THINNING
 
     def add(self, reader: TableReader) -> None:
@@ -82,7 +86,8 @@ class _Collector:
                 self._keep(reader, rows)
 
     def reports(self) -> Reports:
-        rows, is_timed = np.concatenate(self._kept), self._register.is_timed
+        rows = np.concatenate(self._kept)
+        is_timed = self._register.is_timed
         self._say_what_was_read()
         if not np.isfinite(rows["pixels"]).any():
             self.nearness.refuse_if_none(self._path)
@@ -119,7 +124,8 @@ class _Collector:
         )
 
     def _check_times(self, reader: TableReader) -> None:
-        path, timeless = reader.file.path, [one.name for one in self._footprints if not one.time]
+        path = reader.file.path
+        timeless = [footprint.name for footprint in self._footprints if not footprint.time]
         if reader.is_timed and timeless:
             remedy = "pass --scene_time=2024-01-31T10:16:46Z"
             if len(self._footprints) > 1:
@@ -136,24 +142,31 @@ class _Collector:
         # AIS sends a longitude of 181 and a latitude of 91 for no position.
         lonlat[:, ~(np.abs(lonlat[1]) <= 90) | (lonlat[0] == 181) | ~(np.abs(lonlat[0]) <= 360)] = np.nan
         if not PIXEL.keys() <= reader.chosen.keys():
-            self._unplaced += int(np.isnan(lonlat[0]).sum())
+            self._without_position += int(np.isnan(lonlat[0]).sum())
         near = self.nearness.by_place(lonlat)
         if not keeps_all:
             is_near = np.logical_or.reduce(near)
-            rows, lonlat, near = rows.where(is_near), lonlat[:, is_near], near[:, is_near]
+            rows = rows.where(is_near)
+            lonlat = lonlat[:, is_near]
+            near = near[:, is_near]
         times = reader.seconds(rows)
         if reader.is_timed:
             is_near = np.logical_or.reduce(self.nearness.by_time(near, times)) | keeps_all
-            rows, lonlat, times = rows.where(is_near), lonlat[:, is_near], times[is_near]
+            rows = rows.where(is_near)
+            lonlat = lonlat[:, is_near]
+            times = times[is_near]
 
         def place(index: int) -> str:
             return reader.place(rows.lines[index])
 
         kept = np.empty(len(rows), ROW)
-        kept["lonlat"], kept["pixels"] = lonlat.T, reader.coordinates(rows, PIXEL).T
-        kept["time"], kept["scene"] = times, reader.texts(rows, "scene")
+        kept["lonlat"] = lonlat.T
+        kept["pixels"] = reader.coordinates(rows, PIXEL).T
+        kept["time"] = times
+        kept["scene"] = reader.texts(rows, "scene")
         kept["speed"], kept["course"] = reader.measures(rows, "speed"), reader.measures(rows, "course")
-        kept["file"], kept["line"] = len(self.readers) - 1, rows.lines
+        kept["file"] = len(self.readers) - 1
+        kept["line"] = rows.lines
         kept["vessel"] = self._register.numbers_of(rows.columns, len(rows), place)
         self._kept.append(kept)
         if len(self._register) > MAX_VESSELS:
@@ -186,13 +199,18 @@ class _Collector:
         for reader in self.readers:
             if broken := reader.file.broken_lines:
                 say(f"Left out {len(broken):,} unreadable line(s), the first at {reader.place(broken[0])}.")
-        if self._unplaced:
-            say(f"{self._unplaced:,} row(s) have no position, and give at most a vessel's type and length.")
+        if self._without_position:
+            say(
+                f"{self._without_position:,} row(s) have no position, and give at most a vessel's type "
+                "and length."
+            )
         if self.nearness.untimed:
             say(f"Left out {self.nearness.untimed:,} position(s) with no time.")
         if all(reader.file.is_small for reader in self.readers):
             return
-        count, within = self.nearness.in_place, f"{REACH // 1000} km"
+        count = self.nearness.in_place
+        within = f"{REACH // 1000} km"
         if self._register.is_timed:
-            count, within = self.nearness.in_time, f"{within} and {WINDOW // 60} minutes"
+            count = self.nearness.in_time
+            within = f"{within} and {WINDOW // 60} minutes"
         say(f"Kept the {count:,} report(s) that are within {within} of a scene.")

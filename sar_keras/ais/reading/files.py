@@ -23,9 +23,11 @@ from sar_keras.utils.text import decode_start
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 PARQUET = (".parquet", ".geoparquet", ".pq")
 TABLES = (".csv", ".tsv", ".txt", ".nmea", ".nm4", ".ais", ".log", ".geojson", *PARQUET)
-# A CSV of up to this size may have been through a spreadsheet, and is read with more patience.
+# A CSV of up to this size may have been through a spreadsheet, so a slower, tolerant reader takes it.
 SMALL_BYTES = 1_000_000
-START_BYTES, BATCH_BYTES, BATCH_ROWS = 2**16, 2**22, 2**16
+START_BYTES = 2**16
+BATCH_BYTES = 2**22
+BATCH_ROWS = 2**16
 # The columns that make a row the header. A table with no positions may still give ship types.
 HEADERS = (MAP, PIXEL, {name: COLUMNS[name] for name in ("mmsi", "label")})
 
@@ -46,7 +48,7 @@ class TableFile:
 def list_tables(path: Path) -> list[Path]:
     """In a folder or a zip, the files that are named as tables. Any other file is taken for one."""
     if path.is_dir():
-        files = sorted(one for one in path.rglob("*") if one.is_file())
+        files = sorted(file for file in path.rglob("*") if file.is_file())
     elif path.suffix.lower() == ".zip":
         files = list_members(path)
     else:
@@ -120,7 +122,8 @@ def _blocks_of(path: Path, encoding: str) -> Iterator[bytes]:
 
 
 def _streamed_csv(path: Path, separator: str, line: int, header: list[str], encoding: str) -> TableFile:
-    wanted, broken = columns_to_read(header), list[int]()
+    wanted = columns_to_read(header)
+    broken = list[int]()
     names = [str(at) for at in range(len(header))]
     as_text = csv.ConvertOptions(
         column_types=dict.fromkeys(names, pa.string()), include_columns=[names[at] for at in wanted]
@@ -143,7 +146,8 @@ def _streamed_csv(path: Path, separator: str, line: int, header: list[str], enco
             ), skipped
 
     def batches() -> Iterator[Batch]:
-        blocks, first = _blocks_of(path, encoding), line + 1
+        blocks = _blocks_of(path, encoding)
+        first = line + 1
         below_header = next(blocks).split(b"\n", line)[-1]
         for table, skipped in map(parse, filter(None, itertools.chain([below_header], blocks))):
             lines = first + np.arange(len(table) + len(skipped))
@@ -172,7 +176,9 @@ def _parquet(path: Path) -> TableFile:
 
     with open_file(path) as file, _arrow_errors(path):
         schema = parquet.read_schema(file)
-    names = [one.name for one in schema if not pa.types.is_nested(one.type) and one.name != "geometry"]
+    names = [
+        column.name for column in schema if not pa.types.is_nested(column.type) and column.name != "geometry"
+    ]
     # GeoParquet, as MarineCadastre's is, has its positions in a column of WKB.
     geometry = ["geometry"] if "geometry" in schema.names else []
     header = [*names, *(MAP if geometry else ())]
@@ -208,7 +214,7 @@ def _nmea(path: Path, scene_times: list[float]) -> TableFile:
         while some := list(itertools.islice(rows, BATCH_ROWS)):
             numbers, times, *fields = zip(*some, strict=True)
             yield (
-                dict(enumerate([pa.array(times), *(pa.array(one, pa.float64()) for one in fields)])),
+                dict(enumerate([pa.array(times), *(pa.array(field, pa.float64()) for field in fields)])),
                 np.array(numbers),
             )
 

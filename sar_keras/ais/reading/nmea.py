@@ -20,14 +20,16 @@ HEADER = ["time", *FIELDS]
 SENTENCE = re.compile(
     rb"![A-Z]{2}VD[MO],(?P<parts>\d),(?P<part>\d),(?P<sequence>\d?,\w?),(?P<kind>.?)(?P<sender>[^*]{0,6})[^*]*\*\w\w"
 )
-POSITIONS, STATICS = b"123BCK", b"5H"  # messages 1, 2, 3, 18, 19 and 27; and 5 and 24
+POSITIONS = b"123BCK"  # messages 1, 2, 3, 18, 19 and 27
+STATICS = b"5H"  # messages 5 and 24
 STATIC_START = re.compile(rb"VD[MO],[12],1,\d?,\w?,(?P<payload>[5H][^,]*)")
 # The time is in a tag block, or before the sentence, or last on its line.
 TAG_TIME = re.compile(rb"c:(\d{10})")
 PADDING = b" \t\r,;[]\"'\xef\xbb\xbf"
-# Further than this many seconds from a scene, one report a minute is enough of each vessel.
+# Further than this many seconds from a scene, one report a minute from each vessel is enough.
 DENSE_SECONDS = 120
-LONG_RANGE, LONG_RANGE_NO_SPEED = 27, 63
+LONG_RANGE = 27
+LONG_RANGE_NO_SPEED = 63
 FORMAT_BYTES = 2**14  # from each end of a block, which show whether its lines have tags
 PART_BYTES = 1000  # within which a message's second part follows its first
 
@@ -48,7 +50,8 @@ def decode_log(
                 broken.append(number)
             continue
         parts, part, sequence, kind, sender = sentence.groups()
-        time, message = "", [sentence[0]]
+        time = ""
+        message = [sentence[0]]
         if parts == b"2" and part == b"1":
             first_parts[sequence] = sentence[0] if kind in STATICS else b""
             continue
@@ -72,7 +75,9 @@ def decode_log(
 def _lines_to_look_at(blocks: Iterable[bytes], scene_times: list[float]) -> Iterator[tuple[int, bytes]]:
     """With their numbers. Of a block whose tags are all far from the scenes, only new static messages."""
     near = (range(int(time - WINDOW) // 1000, int(time + WINDOW) // 1000 + 1) for time in scene_times)
-    near_tag = re.compile(b"c:(?:%b)" % b"|".join({b"%d" % one for thousands in near for one in thousands}))
+    near_tag = re.compile(
+        b"c:(?:%b)" % b"|".join({b"%d" % thousand for thousands in near for thousand in thousands})
+    )
     seen: set[bytes] = set()
     number = 1
     for block in blocks:
@@ -90,7 +95,7 @@ def _lines_to_look_at(blocks: Iterable[bytes], scene_times: list[float]) -> Iter
                 counted = start
                 first, *following = block[start : block.find(b"\n", start + PART_BYTES)].split(b"\n")
                 yield number, first
-                yield from (one for one in enumerate(following, number + 1) if b",2,2," in one[1])
+                yield from (later for later in enumerate(following, number + 1) if b",2,2," in later[1])
         number += block.count(b"\n", counted)
 
 

@@ -20,11 +20,13 @@ from sar_keras.ais.times import DAY_AND_MONTH, shows_day_first
 from sar_keras.errors import InputError
 from sar_keras.scenes.points import MAP, PIXEL, parse_coordinate
 
-NO_SPEED, NO_COURSE = 102.2, 360.0  # and over
+# AIS sends these values or higher for an unknown speed and course.
+NO_SPEED = 102.2
+NO_COURSE = 360.0
 # MarineCadastre stores AIS's twelve bits of course as if they had a sign, so 349 degrees is -60.6.
 COURSE_WRAP = 409.6
 SAMPLE_CELLS = 100
-# If more of a file's lines than this share are broken, it is not the file that it seems.
+# If more of a file's lines than this share are broken, it was not understood.
 MAX_BROKEN = 0.05
 MEANINGS = {"label": "type", "to_bow": "length to bow", "to_stern": "length to stern", "station": "kind"}
 
@@ -42,20 +44,22 @@ class Rows:
             return self
         indices = np.flatnonzero(is_kept)
         return type(self)(
-            {name: one.take(indices) for name, one in self.columns.items()}, self.lines[indices]
+            {name: column.take(indices) for name, column in self.columns.items()}, self.lines[indices]
         )
 
 
 class TableReader:
     def __init__(self, file: TableFile, scene_times: list[float]) -> None:
-        self.file, self._scene_times = file, np.array(scene_times)
+        self.file = file
+        self._scene_times = np.array(scene_times)
         self._first = list(itertools.islice(file.batches, 1))
         self.has_rows = any(len(lines) for _, lines in self._first)
         self.chosen = (
             choose_columns(file.path, file.header, self._sample, file.is_small) if self.has_rows else {}
         )
         self.has_positions = MAP.keys() <= self.chosen.keys() or PIXEL.keys() <= self.chosen.keys()
-        self.is_timed, self.row_count = "time" in self.chosen, 0
+        self.is_timed = "time" in self.chosen
+        self.row_count = 0
         self._day_first: bool | None = None  # until a date leaves it open
 
     @property
@@ -64,7 +68,8 @@ class TableReader:
 
     def __iter__(self) -> Iterator[Rows]:
         # A reader outlives its file, and a folder may hold hundreds, so it lets go of its sample.
-        first, self._first = self._first, []
+        first = self._first
+        self._first = []
         for columns, lines in itertools.chain(first, self.file.batches):
             self.row_count += len(lines)
             rows = Rows({name: columns[at] for name, at in self.chosen.items()}, lines)
@@ -166,7 +171,7 @@ class TableReader:
             if (as_month == as_day).all():
                 return False
             shown = {bool(as_day.min() < as_month.min())}
-            if all((one[as_month != as_day] <= WINDOW).any() for one in (as_month, as_day)):
+            if all((parsed[as_month != as_day] <= WINDOW).any() for parsed in (as_month, as_day)):
                 shown = {False, True}
         if len(shown) > 1:
             raise InputError(

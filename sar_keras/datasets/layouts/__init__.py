@@ -9,7 +9,7 @@ from sar_keras.datasets.layouts.polarisations import apply_polarisation, with_pa
 from sar_keras.datasets.layouts.walking import Contents, walk
 from sar_keras.datasets.listing import Listing
 from sar_keras.errors import InputError, name_some, require_path
-from sar_keras.utils.outputs import maker_of
+from sar_keras.utils.outputs import command_that_made
 
 NO_CHIPS = "holds no TIFF, PNG, JPEG, BMP or .npy chips"
 
@@ -27,7 +27,7 @@ def list_dataset(data_dir: Path, options: DataOptions) -> Listing:
 def _contents_of(folder: Path) -> Contents:
     """The sets that `cut` wrote below the folder are joined, unless it holds a dataset of another kind."""
     contents = walk(folder)
-    has_other_dataset = maker_of(folder) != "cut" and (
+    has_other_dataset = command_that_made(folder) != "cut" and (
         any(chip.parent != folder for chip in contents.chips) or (folder / "manifest.csv").exists()
     )
     return walk(folder, into_sets=True) if contents.sets and not has_other_dataset else contents
@@ -36,7 +36,8 @@ def _contents_of(folder: Path) -> Contents:
 def _list_folder(data_dir: Path, options: DataOptions) -> Listing:
     contents = _contents_of(data_dir)
     boxes.refuse_boxes(data_dir, contents)
-    tables, metas = label_tables.sort_tables(data_dir, contents), list(filter(fusar.is_meta, contents.tables))
+    tables = label_tables.sort_tables(data_dir, contents)
+    metas = list(filter(fusar.is_meta, contents.tables))
     patches, others = opensarship.split_patches(contents.chips)
     if tables.labelled:
         listing = label_tables.list_from_tables(data_dir, contents.chips, tables)

@@ -1,4 +1,4 @@
-"""Knows a detection dataset, whose images are scenes with boxes on them, from one of chips."""
+"""Recognises a detection dataset, whose images are scenes with boxes on them and not chips."""
 
 import re
 from pathlib import Path
@@ -15,7 +15,8 @@ FORMATS = {
     "YOLO": (".txt", rf"^\d+( +{NUMBER}){{4,}}\s*$"),
     "COCO": (".json", r'"bbox"\s*:|"images"\s*:\s*\['),
 }
-FILES_SAMPLED, BYTES_SAMPLED = 20, 1_000_000
+FILES_SAMPLED = 20
+BYTES_SAMPLED = 1_000_000
 
 
 def refuse_boxes(data_dir: Path, contents: Contents) -> None:

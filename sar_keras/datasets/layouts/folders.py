@@ -1,4 +1,4 @@
-"""A folder a class, optionally under train/, val/ and test/, optionally with subcategories."""
+"""One folder per class, optionally under train/, val/ and test/, optionally with subcategories."""
 
 from pathlib import Path
 
@@ -40,7 +40,7 @@ def list_folders(data_dir: Path, files: list[Path], options: DataOptions, metas:
         records.append(ChipRecord(file, name, label, part=part))
     if not records:
         raise UnlabelledError(
-            f"{data_dir}: its chips have no labels; use a folder a class, or add a manifest.csv"
+            f"{data_dir}: its chips have no labels; use one folder per class, or add a manifest.csv"
         )
 
     notes = [f"Left out, as they are in no class folder: {name_some(unlabelled)}."] if unlabelled else []

@@ -58,9 +58,9 @@ def add_meta(records: list[ChipRecord], meta: Path) -> list[ChipRecord]:
     stems = (record.path.stem.lower() for record in records)
     return [
         replace(
-            one,
-            mmsis=tuple(sorted({*one.mmsis, *mmsis.get(stem, ())})),
-            scene=one.scene or scenes.get(stem, ""),
+            record,
+            mmsis=tuple(sorted({*record.mmsis, *mmsis.get(stem, ())})),
+            scene=record.scene or scenes.get(stem, ""),
         )
-        for one, stem in zip(records, stems, strict=True)
+        for record, stem in zip(records, stems, strict=True)
     ]

@@ -40,7 +40,8 @@ class SortedTables:
 def list_manifest(path: Path) -> Listing:
     """For a table that the user names."""
     refuse_predictions(path)
-    table, root = read_table(path, PATH | LABEL, OPTIONAL), path.parent
+    table = read_table(path, PATH | LABEL, OPTIONAL)
+    root = path.parent
     # Only if the paths fail is the folder searched: the table may lie beside many other datasets.
     try:
         records = list(manifest_records(table, root, ChipIndex([])))
@@ -53,7 +54,8 @@ def list_manifest(path: Path) -> Listing:
 
 
 def sort_tables(root: Path, contents: Contents) -> SortedTables:
-    tables, unused = SortedTables(ChipIndex(contents.chips)), []
+    tables = SortedTables(ChipIndex(contents.chips))
+    unused = []
     for path in contents.tables:
         if fusar.is_meta(path):
             continue
@@ -67,11 +69,12 @@ def sort_tables(root: Path, contents: Contents) -> SortedTables:
     if named := [table for table in tables.labelled if table.path.stem.lower() == "manifest"]:
         unused += [table.path for table in tables.labelled if table not in named]
         tables.labelled = named
-    for path in [] if tables.labelled else unused:
-        _refuse_unread_labels(path, tables.index)
+    if not tables.labelled:
+        for path in unused:
+            _refuse_unread_labels(path, tables.index)
     if unused:
         tables.notes.append(
-            f"Tables not used: {name_some((os.path.relpath(one, root) for one in unused), 4)}."
+            f"Tables not used: {name_some((os.path.relpath(table_path, root) for table_path in unused), 4)}."
         )
     return tables
 
@@ -98,7 +101,8 @@ def list_from_tables(root: Path, files: list[Path], tables: SortedTables) -> Lis
 
 def add_groups(root: Path, listing: Listing, tables: SortedTables) -> Listing:
     """Gives chips the groups, parts, scenes and MMSIs that tables without labels hold."""
-    records, notes = listing.records, list(listing.notes)
+    records = listing.records
+    notes = list(listing.notes)
     for table in tables.grouping:
         rows = {record.name: record for record in manifest_records(table, root, tables.index)}
         records = [_merged(record, rows.get(record.name, record)) for record in records]
@@ -124,13 +128,13 @@ def _read_if_about_chips(path: Path, index: ChipIndex) -> Table | None:
         table = read_table(path, PATH, LABEL | OPTIONAL)
     except NoHeaderError:
         return None
-    # One that is named for labels must not pass for a table of groups alone.
+    # A file whose name promises labels must not be taken for a table of groups.
     is_for_groups = len(table.positions) > 1 and not re.search("label|annotation|truth", path.stem.lower())
     return table if "label" in table.positions or is_for_groups else None
 
 
 def _rows_naming_chips(path: Path, index: ChipIndex) -> list[list[str]]:
-    """Sampled rows that name a chip, loosely split, if they are most of the file."""
+    """The sampled rows that name a chip, split into cells. Empty unless most of the rows do."""
     try:
         lines = [line for line in read_text(path, MAX_BYTES).splitlines() if line.strip(',;\t "')]
     except InputError:
@@ -176,4 +180,6 @@ def _listing(records: list[ChipRecord], files: list[Path], root: Path, notes: li
     names = (Path(os.path.relpath(file, root)).as_posix() for file in files)
     if unlisted := [name for name in names if name not in listed]:
         notes = [*notes, f"Left out {len(unlisted)} chip(s) that no row lists: {name_some(unlisted, 4)}."]
-    return Listing("manifest", sorted(dict.fromkeys(records), key=lambda one: (one.name, one.label)), notes)
+    return Listing(
+        "manifest", sorted(dict.fromkeys(records), key=lambda record: (record.name, record.label)), notes
+    )

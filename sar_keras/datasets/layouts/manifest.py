@@ -77,11 +77,11 @@ def manifest_records(table: Table, root: Path, index: ChipIndex) -> Iterator[Chi
 
 
 def unused_columns(table: Table) -> list[str]:
-    """A note of them, since a misnamed group column would let a vessel leak without a word."""
+    """A note that names them, since a misnamed group column would silently let a vessel leak."""
+    if not table.other_columns:
+        return []
     unused = name_some(table.other_columns)
-    return [
-        f"Columns of {table.path.name} not used: {unused}. Those that can be are {', '.join(OPTIONAL)}."
-    ] * bool(unused)
+    return [f"Columns of {table.path.name} not used: {unused}. Those that can be are {', '.join(OPTIONAL)}."]
 
 
 def _find_file(folder: Path, row: dict[str, str], index: ChipIndex, place: str) -> Path:

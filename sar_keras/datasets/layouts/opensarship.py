@@ -47,11 +47,8 @@ def list_ships(root: Path, patches: list[Path], options: DataOptions) -> Listing
         for record in _list_scene(root, folder, own, options)
     }
     repeats = len(patches) - len(ships)
-    return Listing(
-        "OpenSARShip",
-        list(ships.values()),
-        [f"Left out {repeats} ship(s) that are stored twice."] * bool(repeats),
-    )
+    notes = [f"Left out {repeats} ship(s) that are stored twice."] if repeats else []
+    return Listing("OpenSARShip", list(ships.values()), notes)
 
 
 def list_labelled(data_dir: Path, patches: list[Path], options: DataOptions) -> Listing:
@@ -60,7 +57,7 @@ def list_labelled(data_dir: Path, patches: list[Path], options: DataOptions) -> 
     if not labelled:
         raise InputError(f"{data_dir}: no Ship.xml gives an Elaborated_type; use --labels=coarse")
     untyped = len(ships.records) - len(labelled)
-    notes = [f"Left out {untyped} ship(s) with no fine type in Ship.xml."] * bool(untyped)
+    notes = [f"Left out {untyped} ship(s) with no fine type in Ship.xml."] if untyped else []
     return Listing("OpenSARShip", labelled, notes + ships.notes)
 
 
@@ -73,10 +70,13 @@ def _list_scene(data_dir: Path, folder: Path, patches: list[Path], options: Data
     if not scene:
         raise InputError(f"{folder}: the scene's name (S1A_IW_...) says what its bands are; restore it")
     order = BAND_ORDER[scene["mode"].upper()]
-    asked, is_complex = options.polarisation, scene["product"].upper() == "SLC"
+    asked = options.polarisation
+    is_complex = scene["product"].upper() == "SLC"
 
     def bands_of(name: str) -> tuple[int, ...]:
-        at = [index for index, one in enumerate(order) if one in CHANNELS.get(name, (name,))]
+        at = [
+            index for index, polarisation in enumerate(order) if polarisation in CHANNELS.get(name, (name,))
+        ]
         return tuple(
             band for index in at for band in ((2 * index, 2 * index + 1) if is_complex else (index,))
         )
@@ -87,9 +87,10 @@ def _list_scene(data_dir: Path, folder: Path, patches: list[Path], options: Data
     own_channel = options.run_channels[0] if options.run_channels else "co"
     first = bands_of(own_channel if asked in ("auto", "both", "each") else asked)
     second = bands_of("cross") if asked == "both" or (asked == "auto" and not options.band) else ()
-    is_lacking = not first or (asked == "both" and not second)
-    wanted = own_channel if asked == "each" else asked
-    problem = f"its scene has only {' and '.join(order).upper()}, not --polarisation={wanted}" * is_lacking
+    problem = ""
+    if not first or (asked == "both" and not second):
+        wanted = own_channel if asked == "each" else asked
+        problem = f"its scene has only {' and '.join(order).upper()}, not --polarisation={wanted}"
     ship_list = _ship_list(folder)
     entries = read_ships(ship_list) if ship_list else {}
     scene_spacing = read_spacing(folder)
@@ -103,6 +104,7 @@ def _list_scene(data_dir: Path, folder: Path, patches: list[Path], options: Data
         if spacing and is_complex and entry.incidence:
             # SLC columns are spaced in slant range; a ship's length lies along the ground.
             spacing = (spacing[0], spacing[1] / math.sin(math.radians(entry.incidence)))
+        cross = ChipRecord(patch, bands=second, polarisation=polarisation_of(second)) if second else None
         records.append(
             ChipRecord(
                 patch,
@@ -112,9 +114,7 @@ def _list_scene(data_dir: Path, folder: Path, patches: list[Path], options: Data
                 scene=folder.name,
                 bands=first or bands_of("co"),
                 polarisation=polarisation_of(first),
-                cross=ChipRecord(patch, bands=second, polarisation=polarisation_of(second))
-                if second
-                else None,
+                cross=cross,
                 spacing=spacing,
                 problem=problem,
             )

@@ -24,19 +24,21 @@ def apply_polarisation(listing: Listing, options: ReadOptions) -> Listing:
     ships = defaultdict(list)
     for index, record in enumerate(listing.records):
         is_named = polarisation_of(record.name) and not record.bands
-        ships[(without_polarisation(record.name), record.label, record.part) if is_named else index].append(
-            record
-        )
+        ship = (without_polarisation(record.name), record.label, record.part) if is_named else index
+        ships[ship].append(record)
     if asked == "each":
-        # A run takes its own channel where a ship has it, and otherwise what there is.
+        # A run takes its own channel where a ship has it, and otherwise the one that it has.
         asked = options.run_channels[0]
         chosen = [replace(_choose(files, asked), problem="") for files in ships.values()]
     else:
         chosen = [_choose(files, "both" if asked == "auto" else asked) for files in ships.values()]
     if asked == "auto" and not all(record.cross for record in chosen):
-        return Listing(listing.layout, [replace(one, cross=None) for one in listing.records], listing.notes)
+        return Listing(
+            listing.layout, [replace(record, cross=None) for record in listing.records], listing.notes
+        )
     notes = list(listing.notes)
-    if others := len(listing.records) - sum(1 + bool(one.cross and not one.bands) for one in chosen):
+    second_files = sum(bool(record.cross and not record.bands) for record in chosen)
+    if others := len(listing.records) - len(chosen) - second_files:
         notes.append(f"Left out {others} file(s) of another polarisation than --polarisation={asked}.")
     return Listing(listing.layout, chosen, notes)
 
@@ -47,7 +49,7 @@ def without_problems(listing: Listing) -> Listing:
     where = name_some(dict.fromkeys(record.scene or record.name for record in lacking), 4)
     note = f"Left out {len(lacking)} chip(s) that lack a polarisation: {where}."
     return Listing(
-        listing.layout, [one for one in listing.records if not one.problem], [note, *listing.notes]
+        listing.layout, [record for record in listing.records if not record.problem], [note, *listing.notes]
     )
 
 
@@ -64,7 +66,8 @@ def _choose(files: list[ChipRecord], asked: str) -> ChipRecord:
         return files[0]
     wanted = ["co", "cross"] if asked == "both" else [asked]
     found = [
-        [one for one in files if polarisation_of(one.name) in CHANNELS.get(name, (name,))] for name in wanted
+        [record for record in files if polarisation_of(record.name) in CHANNELS.get(name, (name,))]
+        for name in wanted
     ]
     if not all(found):
         if _names_bands_of(files[0].path, wanted):
@@ -76,7 +79,7 @@ def _choose(files: list[ChipRecord], asked: str) -> ChipRecord:
 
 
 def _names_bands_of(path: Path, wanted: list[str]) -> bool:
-    """Then a polarisation in its path, such as that of the scene that it was cut from, does not limit it."""
+    """Whether the file's own band names include these. They count for more than a name in its path."""
     with suppress(ChipError):
         return bool(find_named(decode(path), wanted))
     return False

@@ -1,4 +1,4 @@
-"""Knows a table of a model's predictions by its columns, wherever it was copied to. They are never labels."""
+"""Recognises a table of a model's predictions by its columns, so that it is never read as labels."""
 
 import re
 from collections.abc import Sequence
@@ -26,6 +26,6 @@ def holds_predictions(table: Path) -> bool:
 def refuse_predictions(table: Path) -> None:
     if holds_predictions(table):
         raise InputError(
-            f"{table}: holds a model's answers, not true labels; once you have checked them, delete its "
+            f"{table}: holds a model's predictions, not true labels; once you have checked them, delete its "
             "confidence column"
         )

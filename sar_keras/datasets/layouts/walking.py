@@ -10,7 +10,7 @@ from sar_keras.datasets.layouts.predictions import holds_predictions
 from sar_keras.datasets.related_files import find_companions
 from sar_keras.errors import name_some
 from sar_keras.utils.ledger import Ledger
-from sar_keras.utils.outputs import maker_of
+from sar_keras.utils.outputs import command_that_made
 
 SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
 TEXT_TABLES = (".csv", ".tsv", ".tab", ".txt")
@@ -55,20 +55,21 @@ def walk(root: Path, into_sets: bool = False) -> Contents:
         return [path for path in found if path.suffix.lower() in suffixes and not path.is_dir()]
 
     images, tables = with_suffix(CHIP_SUFFIXES), with_suffix(TEXT_TABLES + OTHER_TABLES)
-    companions, ours = find_companions(images), outputs_among(tables)
+    companions = find_companions(images)
+    ours = outputs_among(tables)
     passed_over = {
         "masks or thumbnails of other files": companions,
         "images in a format that we do not read": with_suffix(OTHER_IMAGES),
         "outputs of our own commands": ours + our_folders,
     }
     notes = [
-        f"Left out {len(paths)} {what}: {name_some((os.path.relpath(one, root) for one in paths), 4)}."
+        f"Left out {len(paths)} {what}: {name_some((os.path.relpath(path, root) for path in paths), 4)}."
         for what, paths in passed_over.items()
         if paths
     ]
     dropped = {*companions, *ours}
     images, tables = ([path for path in paths if path not in dropped] for paths in (images, tables))
-    sets = [folder for folder in our_folders if maker_of(folder) == "cut"]
+    sets = [folder for folder in our_folders if command_that_made(folder) == "cut"]
     return Contents(images, tables, notes, with_suffix((".xml",)), with_suffix((".zip",)), sets)
 
 
@@ -82,8 +83,8 @@ def outputs_among(tables: Sequence[Path]) -> list[Path]:
     return [table for table in tables if is_result(table) or holds_predictions(table)]
 
 
-def _walk(folder: Path, above: frozenset[Path], entered_makers: tuple[str, ...]) -> Iterator[Path]:
-    """Every file, and each folder that another command than `entered_makers` made, in place of its files."""
+def _walk(folder: Path, above: frozenset[Path], entered_commands: tuple[str, ...]) -> Iterator[Path]:
+    """Every file. A folder that one of our commands made is yielded whole, unless that command is listed."""
     if (real := folder.resolve()) in above:
         return
     with os.scandir(folder) as scan:
@@ -91,7 +92,7 @@ def _walk(folder: Path, above: frozenset[Path], entered_makers: tuple[str, ...])
     for entry in entries:
         if not (entry.name.startswith(".") or entry.name in SYSTEM_FOLDERS):
             path = folder / entry.name
-            if entry.is_dir() and maker_of(path) in entered_makers:
-                yield from _walk(path, above | {real}, entered_makers)
+            if entry.is_dir() and command_that_made(path) in entered_commands:
+                yield from _walk(path, above | {real}, entered_commands)
             else:
                 yield path

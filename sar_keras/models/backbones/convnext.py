@@ -41,7 +41,8 @@ def load_convnext(backbone: keras.Model, path: Path) -> None:
             for number, layer in enumerate(layer_named(f"downsampling_block_{stage - 1}").layers):
                 fill(layer, f"stages.{stage}.downsample.{number}")
         for block in range(depth):
-            in_keras, in_timm = f"stage_{stage}_block_{block}", f"stages.{stage}.blocks.{block}"
+            in_keras = f"stage_{stage}_block_{block}"
+            in_timm = f"stages.{stage}.blocks.{block}"
             for keras_name, timm_name in BLOCK_LAYERS.items():
                 fill(layer_named(f"{in_keras}_{keras_name}"), f"{in_timm}.{timm_name}")
             layer_named(f"{in_keras}_layer_scale").set_weights([tensors[f"{in_timm}.gamma"]])

@@ -1,6 +1,6 @@
 """The share of each kind of copy that the audit joins to its original, and the audit's time by size.
 
-python tools/benchmark_twins.py --data_dir=DIR [--sizes=1000,10000]
+python tools/benchmark_near_duplicates.py --data_dir=DIR [--sizes=1000,10000]
 """
 
 import argparse
@@ -58,8 +58,8 @@ KINDS: dict[str, Change] = {
 
 
 def twin_sets(chips: list[np.ndarray]) -> np.ndarray:
-    prints = list(map_in_threads(lambda chip: fingerprint(chip.astype(np.float32)), chips))
-    twins = find_near_duplicates(prints, [""] * len(chips), [""] * len(chips))
+    fingerprints = list(map_in_threads(lambda chip: fingerprint(chip.astype(np.float32)), chips))
+    twins = find_near_duplicates(fingerprints, [""] * len(chips), [""] * len(chips))
     return connect(len(chips), [(twin.first, twin.second) for twin in twins])
 
 
@@ -87,7 +87,8 @@ def main() -> None:
     random = np.random.default_rng(0)
     for size in map(int, filter(None, given.sizes.split(","))):
         labels = itertools.islice(itertools.cycle(("Carrier", "Fishing", "Tanker")), size)
-        chips, started = [simulate_chip(label, random).amplitudes for label in labels], time.perf_counter()
+        chips = [simulate_chip(label, random).amplitudes for label in labels]
+        started = time.perf_counter()
         joined = size - len(set(twin_sets(chips)))
         print(f"{size} chips: {time.perf_counter() - started:.1f} s; {joined} falsely joined", flush=True)
 
