@@ -57,17 +57,17 @@ KINDS: dict[str, Change] = {
 }
 
 
-def twin_sets(chips: list[np.ndarray]) -> np.ndarray:
+def duplicate_sets(chips: list[np.ndarray]) -> np.ndarray:
     fingerprints = list(map_in_threads(lambda chip: fingerprint(chip.astype(np.float32)), chips))
-    twins = find_near_duplicates(fingerprints, [""] * len(chips), [""] * len(chips))
-    return connect(len(chips), [(twin.first, twin.second) for twin in twins])
+    links = find_near_duplicates(fingerprints, [""] * len(chips), [""] * len(chips))
+    return connect(len(chips), [(link.first, link.second) for link in links])
 
 
 def share_found(chips: list[np.ndarray], change: Change) -> float:
     """`chips` are 8-bit. All are searched, and up to COPIED of them have a copy."""
     random = np.random.default_rng(1)
     chosen = random.permutation(len(chips))[:COPIED]
-    sets = twin_sets(chips + [np.asarray(change(Image.fromarray(chips[i]), random)) for i in chosen])
+    sets = duplicate_sets(chips + [np.asarray(change(Image.fromarray(chips[i]), random)) for i in chosen])
     return float(np.mean(sets[chosen] == sets[len(chips) :]))
 
 
@@ -89,7 +89,7 @@ def main() -> None:
         labels = itertools.islice(itertools.cycle(("Carrier", "Fishing", "Tanker")), size)
         chips = [simulate_chip(label, random).amplitudes for label in labels]
         started = time.perf_counter()
-        joined = size - len(set(twin_sets(chips)))
+        joined = size - len(set(duplicate_sets(chips)))
         print(f"{size} chips: {time.perf_counter() - started:.1f} s; {joined} falsely joined", flush=True)
 
 

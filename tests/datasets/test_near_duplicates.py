@@ -9,7 +9,7 @@ from sar_keras.datasets.related_files import link_exports, link_polarisations
 from sar_keras.datasets.seen import SeenChips
 from sar_keras.datasets.survey import survey_dataset, survey_listing
 from tests.helpers import class_folders, save, ship
-from tools.benchmark_near_duplicates import KINDS, share_found, twin_sets
+from tools.benchmark_near_duplicates import KINDS, duplicate_sets, share_found
 
 CHIPS = [ship(seed, 96, label) for seed, label in enumerate(["Carrier", "Fishing", "Tanker"] * 10)]
 
@@ -21,12 +21,12 @@ def test_each_kind_of_copy_is_found(kind):
 
 def test_different_ships_stay_apart_though_they_share_black_corners():
     turned = [np.asarray(Image.fromarray(chip).rotate(30, expand=True)) for chip in CHIPS]
-    assert len(set(twin_sets(CHIPS))) == len(set(twin_sets(turned))) == len(CHIPS)
+    assert len(set(duplicate_sets(CHIPS))) == len(set(duplicate_sets(turned))) == len(CHIPS)
 
 
 def test_many_copies_of_one_ship_make_one_set():
     copies = [np.asarray(Image.fromarray(CHIPS[0]).rotate(angle, 2)) for angle in range(0, 360, 9)]
-    sets = twin_sets(copies + CHIPS)
+    sets = duplicate_sets(copies + CHIPS)
     assert np.bincount(sets).max() == len(copies) + 1
 
 
@@ -46,7 +46,7 @@ def test_many_copies_of_one_ship_make_one_set():
         (link_polarisations, ["train/A/1_vv.tif", "train/A/1_vh.tif", "test/A/1_vv.tif"], [(0, 1)]),
     ],
 )
-def test_names_that_give_a_twin_away(link, names, pairs):
+def test_names_that_give_a_near_duplicate_away(link, names, pairs):
     assert sorted(set(link(names, ["A"] * len(names)))) == pairs
 
 

@@ -26,7 +26,7 @@ def test_pairs_are_one_chip_where_every_ship_has_both(pairs):
     assert surveyed(pairs, polarisation="cross")[0] == [("a_vh", 1), ("b_HV", 1)]
 
 
-def test_with_one_ship_short_they_are_twins_or_it_is_left_out(pairs):
+def test_with_one_ship_short_they_are_near_duplicates_or_it_is_left_out(pairs):
     save(pairs / "A" / "c_vv.tif", ship(9))
     chips, survey = surveyed(pairs)
     assert ([bands for _, bands in chips], survey.groups().tolist()) == ([1] * 5, [0, 0, 1, 1, 2])

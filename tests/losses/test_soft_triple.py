@@ -29,7 +29,7 @@ def test_value_and_gradient_against_float64(proxies):
 def test_the_papers_mix():
     weights = {
         term.name: term.weight
-        for term in build_terms("softtriple_circle", **Recipe(loss="softtriple_circle").loss_options)
+        for term in build_terms("softtriple_circle", Recipe(loss="softtriple_circle").loss_options)
     }
     assert weights == pytest.approx({"softtriple": 0.8, "proxy_regulariser": 0.8, "circle": 0.2})
 
@@ -39,7 +39,7 @@ def test_smoothed_cross_entropy_against_float64():
         return -((0.9 * np.eye(3)[LABELS] + 0.1 / 3) * log_softmax(logits, axis=1)).sum(axis=1).mean()
 
     (term,), point = (
-        build_terms("cross_entropy", **Recipe().loss_options),
+        build_terms("cross_entropy", Recipe().loss_options),
         np.random.default_rng(0).normal(size=(4, 3)),
     )
     value, gradient = value_and_gradient(lambda x: term.compute(LABELS, {"logits": x}), point)

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from sar_keras.ais import detection_rows
 from sar_keras.chips.georeference import Georeference
 from sar_keras.chips.tiff import write_tiff
 from sar_keras.errors import InputError
-from sar_keras.runs import Recipe, audit, cut, detect, detection_rows, load_model, predict, train
+from sar_keras.runs import Recipe, audit, cut, detect, load_model, predict, train
 from sar_keras.scenes.simulator import write_simulated_scene
 from tests.helpers import geotiff, probabilities_in, read_csv
 from tests.scenes.generated import UTM, amplitudes_of, sea

@@ -99,7 +99,7 @@ def test_hull_leaves_a_wake_for_the_ship_beside_it():
     level = np.ones((256, 256))
     level[30:190, 124:132], level[205:217, 140:156] = 8, 14
     chip = np.random.default_rng(0).rayleigh(level)
-    before, after = suppress(chip, mend=False).mask, suppress(chip).mask
+    before, after = suppress(chip, retry_streaks=False).mask, suppress(chip).mask
     assert (before[100, 128], after[100, 128], after[211, 148]) == (True, False, True)
     assert (bool(doubt_of(chip, before)), doubt_of(chip, after)) == (True, "")
 
