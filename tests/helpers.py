@@ -12,6 +12,8 @@ import tifffile
 from sar_keras.datasets.simulator import simulate_chip
 
 ROOT = Path(__file__).parents[1]
+# For tests that need a run but not a good one. Tracing and exporting take time for each layer.
+SMALL_NETWORK = {"weights": "none", "image_size": 32, "drop_stages": 3}
 
 
 def ship(seed=0, side=64, label="Tanker"):

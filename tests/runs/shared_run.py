@@ -6,6 +6,7 @@ FLAGS = (
     "--flagfile=configs/paper_dml.cfg",
     "--weights=none",
     "--image_size=32",
+    "--drop_stages=2",
     "--epochs=12",
     "--batch_size=8",
     "--learning_rate=5e-4",

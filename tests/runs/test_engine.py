@@ -14,7 +14,7 @@ from sar_keras.models.running import run_model
 from sar_keras.pipeline.saving import export_model
 from sar_keras.runs import Recipe, enroll, load_model, train
 from sar_keras.runs.folder import RunFolder
-from tests.helpers import ROOT, class_folders, save, ship
+from tests.helpers import ROOT, SMALL_NETWORK, class_folders, save, ship
 
 pytestmark = pytest.mark.slow
 IMAGES = np.random.default_rng(0).random((11, 32, 32, 1), "f") ** 4
@@ -23,7 +23,7 @@ IMAGES = np.random.default_rng(0).random((11, 32, 32, 1), "f") ** 4
 @pytest.fixture(scope="module")
 def trained(data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("engine") / "run"
-    train(data, folder, Recipe(weights="none", image_size=32, strip_width=0, epochs=1, flip_views="one"))
+    train(data, folder, Recipe(**SMALL_NETWORK, strip_width=0, epochs=1, flip_views="one"))
     return folder
 
 

@@ -10,7 +10,7 @@ import tensorflow as tf
 from sar_keras.errors import InputError
 from sar_keras.preparation import prepare_chip
 from sar_keras.runs import Recipe, export, load_model, train
-from tests.helpers import ROOT, assert_one_line_error, run, save, ship, snapshot
+from tests.helpers import ROOT, SMALL_NETWORK, assert_one_line_error, run, save, ship, snapshot
 
 pytestmark = pytest.mark.slow
 FORMATS = [("onnx", "model.onnx"), ("litert", "model.tflite")]
@@ -28,7 +28,7 @@ def trained(tmp_path_factory):
     for seed in range(40):
         for name, band in zip(("vv", "vh"), np.moveaxis(two_bands(seed), -1, 0), strict=True):
             save(folder / "chips" / CLASSES[seed % 2] / f"{seed}_{name}.tif", band)
-    train(folder / "chips", folder / "run", Recipe(weights="none", image_size=32, epochs=1))
+    train(folder / "chips", folder / "run", Recipe(**SMALL_NETWORK, epochs=1))
     return folder / "run"
 
 

@@ -12,10 +12,10 @@ from sar_keras.errors import InputError
 from sar_keras.models.graph import backbone_of
 from sar_keras.runs import Recipe, evaluate, load_model, train
 from sar_keras.runs.earlier import choose_split, survey_for
-from tests.helpers import class_folders, read_csv, save, ship, snapshot
+from tests.helpers import SMALL_NETWORK, class_folders, read_csv, save, ship, snapshot
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_export")]
-RECIPE = Recipe(weights="none", image_size=32, epochs=1, flip_averaging=False)
+RECIPE = Recipe(**SMALL_NETWORK, epochs=1, flip_averaging=False)
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ import pytest
 from sar_keras.config.flagfiles import expand_flags
 from sar_keras.datasets.simulator import simulate_chip
 from sar_keras.runs import Recipe, enroll, evaluate, train
-from tests.helpers import read_csv, save
+from tests.helpers import SMALL_NETWORK, read_csv, save
 from tests.runs.shared_run import FLAGS, platform
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_export")]
@@ -63,7 +63,7 @@ def test_from_the_review_pages_keys_to_a_corrected_run(chips, page, tmp_path, mo
     # Which chips so small a run suspects is a matter of luck, so three are named.
     suspects = {index: np.array([0.1, 0.9]) for index in range(3)}
     monkeypatch.setattr("sar_keras.pipeline.label_check.find_suspects", lambda *_: suspects)
-    recipe = Recipe(weights="none", image_size=32, epochs=1, test_fraction=0)
+    recipe = Recipe(**SMALL_NETWORK, epochs=1, test_fraction=0)
     train(chips, tmp_path / "first", recipe)
     relabelled, dropped, *others = read_csv(tmp_path / "first" / "suspect_labels.csv")
 

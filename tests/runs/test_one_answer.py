@@ -12,13 +12,11 @@ from sar_keras.datasets.simulator import simulate_chip
 from sar_keras.errors import InputError
 from sar_keras.runs import Recipe, evaluate, load_model, predict, read_for_serving, train
 from sar_keras.training.history import read_history
-from tests.helpers import geo_tags, probabilities_in, read_csv, save, snapshot
+from tests.helpers import SMALL_NETWORK, geo_tags, probabilities_in, read_csv, save, snapshot
 from tests.scenes.generated import SHIPS, scene_with
 
 pytestmark = pytest.mark.slow
-RECIPE = Recipe(
-    weights="none", image_size=32, epochs=3, input_scale="intensity", pixel_spacing=1, test_fraction=0.5
-)
+RECIPE = Recipe(**SMALL_NETWORK, epochs=3, input_scale="intensity", pixel_spacing=1, test_fraction=0.5)
 
 
 def amplitudes(seed, label="Tanker"):
@@ -110,9 +108,7 @@ def test_two_bands_from_pairs_of_files_to_the_export(tmp_path):
     for seed, (label, ratio) in enumerate([("Even", 1), ("Weak", 0.1)] * 8):
         for name, gain in (("VV", 1), ("VH", ratio)):
             save(tmp_path / "data" / label / f"{seed}_{name}.tif", gain * amplitudes(seed))
-    metrics = train(
-        tmp_path / "data", tmp_path / "run", Recipe(weights="none", image_size=32, epochs=1, test_fraction=0)
-    )
+    metrics = train(tmp_path / "data", tmp_path / "run", Recipe(**SMALL_NETWORK, epochs=1, test_fraction=0))
     assert metrics["chips"] == 0
     save(tmp_path / "new" / "a_VV.tif", amplitudes(50))
     path = save(tmp_path / "new" / "a_VH.tif", 0.1 * amplitudes(50))

@@ -12,12 +12,12 @@ from sar_keras.chips.tiff import write_tiff
 from sar_keras.errors import InputError
 from sar_keras.runs import Recipe, audit, cut, detect, load_model, predict, train
 from sar_keras.scenes.simulator import write_simulated_scene
-from tests.helpers import geotiff, probabilities_in, read_csv
+from tests.helpers import SMALL_NETWORK, geotiff, probabilities_in, read_csv
 from tests.scenes.generated import UTM, amplitudes_of, sea
 from tests.scenes.safe import write_safe
 
 pytestmark = pytest.mark.slow
-RECIPE = Recipe(weights="none", image_size=32, epochs=1)
+RECIPE = Recipe(**SMALL_NETWORK, epochs=1)
 SHIPS = [
     (60 + 120 * row, 60 + 120 * column, 8 + 12 * (column % 2), 4, 20) for row, column in np.ndindex(4, 4)
 ]

@@ -54,7 +54,7 @@ def test_a_run_survives_a_kill_ctrl_c_a_rival_and_a_full_disk(run_dir, data, tmp
         capture_output=True,
         text=True,
         cwd=ROOT,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10**7, 10**7)),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, 10**6)),
     )
     assert_one_line_error(limited, "model.keras", "repeat the command")
     assert not (tmp_path / "run" / "metrics.json").exists()
