@@ -40,6 +40,7 @@ def train(
     folder = RunFolder(run_dir)
     if bool(data_dir) == recipe.simulate:
         raise InputError("pass either --data_dir=FOLDER with your chips, or --simulate for a demo")
+    recipe.require_known_voters()
     check_devices(recipe, devices)
     folder.refuse_other_recipe(recipe)
     with tempfile.TemporaryDirectory() as scratch:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
+from sar_keras.config.catalogue import VOTERS
 from sar_keras.config.options import SplitOptions
 from sar_keras.config.recipe_groups import (
     AugmentationSettings,
@@ -61,6 +62,11 @@ class Recipe(
     @property
     def used_probes(self) -> tuple[float, ...]:
         return self.probes if self._is_on(self.probing) else ()
+
+    @property
+    def all_weights(self) -> list[str]:
+        """--weights, and the starting weights of any voter that has its own."""
+        return [self.weights, *(VOTERS[name].settings.get("weights", self.weights) for name in self.voters)]
 
     def filled(self, values: Mapping[str, Any]) -> Self:
         """A copy in which the settings that are still open have these values."""

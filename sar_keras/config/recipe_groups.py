@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from sar_keras.config.catalogue import BACKBONES, LOSSES, VOTERS
 from sar_keras.config.settings import Settings, setting
-from sar_keras.errors import InputError
+from sar_keras.errors import InputError, name_some
 
 MAX_VOTERS = 20
 MIN_CROP = 8
@@ -156,6 +156,13 @@ class VoteSettings(Settings):
         if not self.members or len(self.members + self.probes + self.voters) > MAX_VOTERS:
             raise InputError(
                 f"--members needs one network or more, and with --probes and --voters {MAX_VOTERS} at most"
+            )
+
+    def require_known_voters(self) -> None:
+        """Only training needs their code, so a stored recipe may name a kind that is not in the table."""
+        if unknown := [name for name in self.voters if name not in VOTERS]:
+            raise InputError(
+                f"--voters names {name_some(unknown)}; the kinds of voter are {name_some(VOTERS)}"
             )
 
     @property

@@ -44,9 +44,9 @@ def chip_shape_for(scene: Scene, model: TrainedModel | None) -> tuple[int, int]:
         return scene.chip_shape
     spec = model.description.spec
     try:
-        needed = np.maximum(
-            spec.window_at(scene.spacing), spec.speckle_side / np.array(spec.zoom(scene.spacing))
-        )
+        windows = [view.window_at(scene.spacing) for view in spec.views.values()]
+        speckle_window = spec.speckle_side / np.array(spec.zoom(scene.spacing))
+        needed = np.maximum(np.max(windows, axis=0), speckle_window)
         prepare_amplitudes(np.ones((8, 8, len(scene.bands))), spec, scene.spacing)
     except InputError as error:
         raise InputError(f"{scene.path}: {error}") from None

@@ -24,7 +24,6 @@ from sar_keras.preparation.speckle_model import SpeckleModel
 from sar_keras.runs.description import RunDescription
 from sar_keras.runs.earlier import seen_by_weights
 from sar_keras.runs.folder import RunFolder
-from sar_keras.runs.migrations import is_earlier_checkpoint
 from sar_keras.training.augmentation import Augmentation
 from sar_keras.training.history import History, describe_epoch, read_history, write_history
 from sar_keras.utils.backend import device_kind, plain_errors, uses_tensorflow
@@ -53,7 +52,7 @@ def release_models() -> None:
 
 
 def _train(folder: RunFolder, run: RunDescription, inputs: RunInputs, devices: int, export: bool) -> None:
-    is_restarted = folder.checkpoint.exists() and is_earlier_checkpoint(folder.checkpoint)
+    is_restarted = folder.has_earlier_checkpoint
     is_resumed = folder.checkpoint.exists() and not is_restarted
     # The weights come first: if they cannot be had, the folder stays free for the corrected command.
     voters = build_voters(run, inputs.working_dir, is_resumed, devices)

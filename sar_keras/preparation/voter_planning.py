@@ -8,7 +8,6 @@ from typing import Any
 from sar_keras.config.catalogue import VOTERS
 from sar_keras.config.recipe import Recipe
 from sar_keras.config.recipe_groups import ViewSettings
-from sar_keras.errors import InputError, name_some
 from sar_keras.preparation.spec import PreparationSpec
 from sar_keras.utils.views import MAIN_VIEW, view_name
 
@@ -67,8 +66,6 @@ def plan_voters(asked: Recipe, planner: Planner) -> tuple[Recipe, PreparationSpe
 
 
 def _kinds_and_sizes(recipe: Recipe) -> list[tuple[str, float]]:
-    if unknown := [name for name in recipe.voters if name not in VOTERS]:
-        raise InputError(f"--voters names {name_some(unknown)}; the kinds of voter are {name_some(VOTERS)}")
     return [
         *(("network", share) for share in recipe.members),
         *(("probe", share) for share in recipe.used_probes),

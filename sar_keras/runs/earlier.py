@@ -25,8 +25,8 @@ from sar_keras.utils.tables import plain_columns, read_table
 
 
 def seen_by_weights(recipes: Iterable[Recipe], working_dir: Path = Path()) -> SeenChips:
-    """The chips that the runs in these recipes' --weights were trained on."""
-    run_dirs = {weights_run(recipe.weights, working_dir) for recipe in recipes}
+    """The chips that were seen by any run that these recipes start from."""
+    run_dirs = {weights_run(weights, working_dir) for recipe in recipes for weights in recipe.all_weights}
     seen = NOTHING_SEEN
     for run_dir in sorted(filter(None, run_dirs)):
         seen += RunFolder(run_dir).read_seen_chips()

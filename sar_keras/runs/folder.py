@@ -13,7 +13,7 @@ from sar_keras.datasets.splits import PARTS
 from sar_keras.errors import InputError, first_line, name_some, require_path
 from sar_keras.evaluation.metrics import summarise
 from sar_keras.runs.description import RunDescription
-from sar_keras.runs.migrations import RUN_FORMAT, upgrade_seen_chips
+from sar_keras.runs.migrations import RUN_FORMAT, is_earlier_checkpoint, upgrade_seen_chips
 from sar_keras.utils.backend import uses_tensorflow
 from sar_keras.utils.storage import (
     holds_anything,
@@ -61,6 +61,10 @@ class RunFolder:
     @property
     def is_finished(self) -> bool:
         return self.is_started and self.metrics.exists()
+
+    @property
+    def has_earlier_checkpoint(self) -> bool:
+        return not self.model.exists() and is_earlier_checkpoint(self.checkpoint)
 
     def owns(self, path: Path) -> bool:
         return path.resolve() in {part.resolve() for part in vars(self).values() if isinstance(part, Path)}

@@ -4,6 +4,7 @@ No other module knows how the formats differ. To change what is stored, raise a 
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from sar_keras.chips.speckle import LAGS
 from sar_keras.config.recipe import Recipe
 from sar_keras.config.settings import Settings, as_text
 from sar_keras.datasets.signature import ANGLES, RINGS, VIEWS
+from sar_keras.errors import InputError
 from sar_keras.preparation import PreparationSpec
 from sar_keras.preparation.planning import with_fixed_values
 from sar_keras.preparation.voter_planning import SEED_STEP
@@ -127,8 +129,10 @@ def upgrade_classifier(classifier: Any) -> Any:
 
 def is_earlier_checkpoint(path: Path) -> bool:
     """Those from before format 6 are not migrated: the run trains again."""
-    with opened_arrays(path, "delete it to train again from epoch 1") as stored:
+    # A missing or damaged one is for training to deal with.
+    with suppress(FileNotFoundError, InputError), opened_arrays(path, remedy="") as stored:
         return "variable_0" in stored
+    return False
 
 
 def upgrade_seen_chips(stored: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -51,6 +51,8 @@ def run_study(
     execution = execution or Execution()
     if bool(data_dir) == bool(prepared):
         raise InputError("pass either --data_dir=FOLDER with your chips, or --prepared=FILE")
+    for variant in study.variants:
+        variant.recipe.require_known_voters()
     marker = study_dir / "study.json"
     _refuse_other_folder(marker)
     with locked_folder(study_dir / ".lock", ANOTHER_FOLDER, keep_file=marker.exists):
@@ -124,7 +126,7 @@ def _prepare(runs: list[PlannedRun], marker: Path, data_dir: Path) -> PreparedCh
 
 
 def _open(runs: list[PlannedRun], marker: Path, prepared: Path) -> PreparedChips:
-    if any(weights_run(run.recipe.weights) for run in runs):
+    if any(weights_run(weights) for run in runs for weights in run.recipe.all_weights):
         raise InputError("--weights=RUN needs --data_dir, to keep that run's chips out of the test parts")
     chips = PreparedChips.open(prepared.absolute())
     for run in runs:
@@ -146,6 +148,8 @@ def _carry_out(jobs: list[Job], execution: Execution, on_ending: Callable[[Job, 
     finished = sum(job.folder.is_finished for job in jobs)
     pending = [job for job in jobs if not job.is_done]
     say(f"{len(jobs)} run(s): {finished} already finished, {len(jobs) - finished} to train.")
+    if restarted := sum(job.folder.has_earlier_checkpoint for job in pending):
+        say(f"An earlier release left {restarted} run(s) unfinished, so their training starts again.")
     if not pending:
         return
     endings = (

@@ -1,5 +1,8 @@
 """A new kind of voter, with another backbone and another view, needs nothing outside this file."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import keras
 import numpy as np
 import onnxruntime
@@ -8,6 +11,7 @@ import tensorflow as tf
 
 from sar_keras.config.catalogue import BACKBONES, VOTERS, Backbone, VoterKind
 from sar_keras.errors import InputError
+from sar_keras.inference.ship_rows import chip_shape_for
 from sar_keras.models.graph import head_of
 from sar_keras.models.running import run_model
 from sar_keras.preparation import prepare_chip
@@ -128,6 +132,14 @@ def test_a_study_prepares_both_views(data, tmp_path):
     prepared = PreparedChips.open(tmp_path / "prepared.npz")
     (tested,) = prepared.read(prepared.describe(Recipe(**FLAGS, voters="nearest_mean")), ["test"])
     assert [images.shape for images in tested.views.values()] == [(6, 48, 32, 1), (6, 40, 40, 1)]
+
+
+def test_a_scene_is_cut_for_the_widest_view(run_dir):
+    model = load_model(run_dir)
+    wide = replace(model.description.spec.other_views[0], window=(400, 400))
+    description = replace(model.description, spec=replace(model.description.spec, other_views=(wide,)))
+    scene = SimpleNamespace(spacing=None, chip_shape=(256, 256), bands=["vv"])
+    assert chip_shape_for(scene, replace(model, description=description)) == (400, 400)
 
 
 def test_an_unknown_voter_is_named(data, tmp_path):
