@@ -151,7 +151,7 @@ def test_whatever_is_passed_over_is_named(tmp_path):
     assert all(
         word in notes for word in ("3 masks or", "ship.webp", "manifest.csv, study", "README.txt", "empty")
     )
-    with pytest.raises(InputError, match="a model's answers"):
+    with pytest.raises(InputError, match="a model's predictions"):
         listed(tmp_path / "manifest.csv")
     (tmp_path / "ships.csv").write_text("path,label,Vessel\nA/000.tif,A,v1")
     assert "not used: Vessel" in list_dataset(tmp_path / "ships.csv", DataOptions()).notes[0]

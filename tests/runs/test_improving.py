@@ -107,5 +107,5 @@ def test_starting_from_a_run_with_other_classes_and_bands(first, tmp_path):
     tested = {int(name[2:-4]) for name, side in sides(tmp_path / "run").items() if side == "test"}
     assert tested and not tested & learnt
     assert evaluate(tmp_path / "run", tmp_path / "data", tmp_path / "scores")["chips"] == len(tested)
-    with pytest.raises(InputError, match="pass --backbone=resnet18"):
-        train(tmp_path / "data", tmp_path / "other", replace(recipe, head="pooled"))
+    with pytest.raises(InputError, match=r"pass --backbone=resnet18 .* --drop_stages=3"):
+        train(tmp_path / "data", tmp_path / "other", replace(recipe, drop_stages=0))

@@ -14,7 +14,7 @@ from sar_keras.errors import InputError
 from sar_keras.runs import Recipe, enroll, evaluate, load_model, predict, read_for_serving, train
 from sar_keras.runs.folder import RunFolder
 from sar_keras.studies import Execution, Study, StudyOptions, Variant, run_study
-from tests.helpers import ROOT, probabilities_in, read_csv, snapshot
+from tests.helpers import ROOT, SMALL_NETWORK, probabilities_in, read_csv, snapshot
 
 pytestmark = pytest.mark.slow
 
@@ -103,7 +103,7 @@ def test_an_unfinished_run_trains_again_on_its_split_and_says_so(stored, monkeyp
 
 
 def test_a_prepared_file_of_format_2_still_trains(stored):
-    recipe = Recipe(weights="none", batch_size=4, learning_rate=1e-2, image_size=32, epochs=1)
+    recipe = Recipe(**SMALL_NETWORK, batch_size=4, learning_rate=1e-2, epochs=1)
     study = Study(variants=[Variant("plain", recipe)], options=StudyOptions(repeats=1))
     results = run_study(
         study, stored / "study", prepared=stored / "prepared_2.npz", execution=Execution(export=False)

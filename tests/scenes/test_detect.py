@@ -153,7 +153,7 @@ def test_points_under_the_headers_that_people_have(tmp_path, text):
         ("lon,lat\n45.14,-32.98", UTM, "seem swapped"),
         ("row,col\n5000,5", UTM, "none of its points"),
         ("row,col\n5,5\n5000,5", UTM, "1 point(s) outside"),
-        ("lon,lat\n-32.98,45.14", {}, "not placed"),
+        ("lon,lat\n-32.98,45.14", {}, "not georeferenced"),
         ("a,b\n1,2", UTM, "longitude and latitude, or row and column"),
         ("lon,lat\n33°W,45", UTM, "line 2: longitude"),
     ],
