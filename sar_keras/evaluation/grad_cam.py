@@ -9,9 +9,11 @@ import keras
 import numpy as np
 
 from sar_keras.models.graph import base_of, head_of
+from sar_keras.models.running import BATCH_SIZE, run_model
 from sar_keras.utils.batching import batch_slices
 
-BATCH_SIZE = 8
+# From prepared chips to what a head takes: one feature map, or a list of them.
+FeatureMaps = Callable[[np.ndarray], Any]
 
 
 def grad_cam(networks: Sequence[keras.Model], images: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -26,20 +28,34 @@ def grad_cam(networks: Sequence[keras.Model], images: np.ndarray, targets: np.nd
         # With Circle alone the head stops its gradient, which only training needs.
         head = keras.models.clone_model(head_of(network), clone_function=_attached)
         head.set_weights(head_of(network).get_weights())
+        feature_maps = _feature_maps(base_of(network))
         for batch in batch_slices(len(images), BATCH_SIZE):
-            evidence[batch] += _class_maps(base_of(network), head, images[batch], seas[batch], targets[batch])
+            evidence[batch] += _class_maps(feature_maps, head, images[batch], seas[batch], targets[batch])
     contrasts = [cv2.GaussianBlur(contrast, (0, 0), 1) for contrast in np.abs(images - seas).max(axis=-1)]
     evidence *= contrasts
     # The sign is kept: a whole ship can count against the class that is most like empty sea.
     return evidence / np.maximum(np.abs(evidence).max(axis=(1, 2), keepdims=True), 1e-30)
 
 
+def _feature_maps(base: keras.Model) -> FeatureMaps:
+    """Runs the base as a traced graph. Called eagerly, its convolutions take ten times as long."""
+    stages = keras.tree.flatten(base.output)
+    names = [f"stage_{number}" for number in range(len(stages))]
+    named = keras.Model(base.input, dict(zip(names, stages, strict=True)))
+
+    def run(images: np.ndarray) -> Any:
+        outputs = run_model(named, images)
+        return keras.tree.pack_sequence_as(base.output, [outputs[name] for name in names])
+
+    return run
+
+
 def _class_maps(
-    base: keras.Model, head: keras.Model, images: np.ndarray, seas: np.ndarray, targets: np.ndarray
+    feature_maps: FeatureMaps, head: keras.Model, images: np.ndarray, seas: np.ndarray, targets: np.ndarray
 ) -> np.ndarray:
     """Summed over the stages that the head pools."""
-    features = keras.tree.map_structure(np.asarray, base(images, training=False))
-    sea_features = keras.tree.map_structure(np.asarray, base(seas, training=False))
+    features = feature_maps(images)
+    sea_features = feature_maps(seas)
     gradients = _gradient(functools.partial(_margin, head, targets), features)
     maps = np.zeros(images.shape[:3], np.float32)
     _, height, width, _ = images.shape
