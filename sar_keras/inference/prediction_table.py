@@ -15,8 +15,8 @@ SIZE_COLUMNS = ("length_m", "width_m", "axis_deg")
 def prediction_cells(
     classes: list[str], outcome: Prediction | str | None, nearest: int = 0
 ) -> dict[str, Any]:
-    """`outcome` may be why there is no prediction. What is not known is None."""
-    header = [
+    """`outcome` is a prediction, or the reason why there is none. A cell that is not known is None."""
+    columns = [
         "label",
         "confidence",
         *(f"p_{name}" for name in classes),
@@ -24,17 +24,24 @@ def prediction_cells(
         "unfamiliar",
         "unfamiliarity",
     ]
-    header += [f"nearest_{rank + 1}{part}" for rank in range(nearest) for part in ("", "_label", "_distance")]
+    for rank in range(1, nearest + 1):
+        columns += [f"nearest_{rank}", f"nearest_{rank}_label", f"nearest_{rank}_distance"]
+    cells: dict[str, Any] = dict.fromkeys(columns)
     if not isinstance(outcome, Prediction):
-        return dict.fromkeys(header) | {"error": outcome}
-    cells = [
-        outcome.label,
-        *(round(share, 7) for share in (outcome.confidence, *outcome.probabilities.values())),
-        None,
-    ]
-    cells += [outcome.unfamiliar, outcome.unfamiliarity and round(outcome.unfamiliarity, 4)]
-    cells += [cell for near in outcome.nearest for cell in (near.path, near.label, round(near.distance, 4))]
-    return dict.fromkeys(header) | dict(zip(header, cells, strict=False))
+        return cells | {"error": outcome}
+
+    cells["label"] = outcome.label
+    cells["confidence"] = round(outcome.confidence, 7)
+    for name, probability in outcome.probabilities.items():
+        cells[f"p_{name}"] = round(probability, 7)
+    if outcome.unfamiliarity is not None:
+        cells["unfamiliar"] = outcome.unfamiliar
+        cells["unfamiliarity"] = round(outcome.unfamiliarity, 4)
+    for rank, neighbour in enumerate(outcome.nearest, 1):
+        cells[f"nearest_{rank}"] = neighbour.path
+        cells[f"nearest_{rank}_label"] = neighbour.label
+        cells[f"nearest_{rank}_distance"] = round(neighbour.distance, 4)
+    return cells
 
 
 def size_cells(size: HullSize | None) -> dict[str, float | None]:

@@ -79,7 +79,7 @@ def _repair(folder: RunFolder, run: RunDescription, inputs: RunInputs, export: b
     _write_inputs(folder, run, inputs)
     has_report = inputs.audit is not None
     needs_scores = bool(folder.missing_scores(run, with_report=has_report))
-    # It cannot be restored, so `train` reports its loss even if nothing else needs it.
+    # It cannot be restored, so `train` reports that it is missing even if nothing else needs it.
     history = read_history(folder.history) if needs_scores or has_report else []
     if export and folder.missing_exports():
         export_model(classifier, run, folder)

@@ -115,9 +115,10 @@ def _vessel_from(rows: list[tuple[Cells, int]], names: dict[str, str], split: st
         return counts
 
     def commonest(counts: Counter) -> str:
-        return counts.most_common(1)[0][0] if counts else ""
+        return max(counts, key=lambda value: counts[value], default="")
 
-    mmsi = "".join(parse_mmsi(rows[0][0].get("mmsi", ""), ""))
+    first_cells, _ = rows[0]
+    mmsi = "".join(parse_mmsi(first_cells.get("mmsi", ""), ""))
     types = votes(lambda cells: names[cells.get("label", "")])
     as_vessel = votes(lambda cells: is_vessel(mmsi, cells.get("station", ""))).total()
     return Vessel(

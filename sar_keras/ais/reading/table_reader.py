@@ -140,9 +140,12 @@ class TableReader:
         return self.file.header[self.chosen[name]]
 
     def _sample(self, at: int) -> list[str]:
-        if not self._first or at not in self._first[0][0]:
+        if not self._first:
             return []
-        column = self._first[0][0][at]
+        columns, _ = self._first[0]
+        if at not in columns:
+            return []
+        column = columns[at]
         return [] if pa.types.is_binary(column.type) else as_texts(column).unique()[:SAMPLE_CELLS].to_pylist()
 
     def _numbers(self, rows: Rows, name: str, parse: Callable[[str], float]) -> np.ndarray:

@@ -65,17 +65,19 @@ def _choose(files: list[ChipRecord], asked: str) -> ChipRecord:
     if files[0].bands or not polarisation_of(files[0].name):
         return files[0]
     wanted = ["co", "cross"] if asked == "both" else [asked]
-    found = [
-        [record for record in files if polarisation_of(record.name) in CHANNELS.get(name, (name,))]
-        for name in wanted
-    ]
-    if not all(found):
+
+    def file_of(channel: str) -> ChipRecord | None:
+        polarisations = CHANNELS.get(channel, (channel,))
+        return next((record for record in files if polarisation_of(record.name) in polarisations), None)
+
+    found = [record for channel in wanted if (record := file_of(channel))]
+    if len(found) < len(wanted):
         if _names_bands_of(files[0].path, wanted):
             return files[0]
         return replace(
             files[0], problem=f"has no file of each polarisation that --polarisation={asked} needs"
         )
-    return replace(found[0][0], cross=found[1][0] if asked == "both" else None)
+    return replace(found[0], cross=found[1] if asked == "both" else None)
 
 
 def _names_bands_of(path: Path, wanted: list[str]) -> bool:

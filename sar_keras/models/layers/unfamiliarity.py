@@ -47,7 +47,8 @@ class Unfamiliarity(keras.layers.Layer):
         self.suppressed = suppressed
 
     def build(self, input_shape: list[tuple]) -> None:
-        shape = (self.chips, input_shape[0][-1])
+        (_, width), _ = input_shape
+        shape = (self.chips, width)
         self.references = self.add_weight(shape, "zeros", trainable=False, name="references")
 
     def call(self, inputs: list[Any]) -> Any:
@@ -58,7 +59,8 @@ class Unfamiliarity(keras.layers.Layer):
         )
 
     def compute_output_shape(self, input_shape: list[tuple]) -> tuple:
-        return (input_shape[0][0],)
+        (chips, _), _ = input_shape
+        return (chips,)
 
     def get_config(self) -> dict[str, Any]:
         names = ("chips", "distance_limit", "flatness_limit", "suppressed")
