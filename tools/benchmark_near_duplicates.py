@@ -32,7 +32,7 @@ def as_jpeg(image: Image.Image) -> Image.Image:
 
 
 def cropped(image: Image.Image, random: np.random.Generator) -> Image.Image:
-    left, top, right, bottom = (random.uniform(0, 0.06, 4) * (image.size * 2)).round().astype(int)
+    left, top, right, bottom = map(round, random.uniform(0, 0.06, 4) * (image.size * 2))
     return ImageOps.mirror(image.crop((left, top, image.width - right, image.height - bottom)))
 
 
