@@ -72,7 +72,7 @@ def measure_run(run_dir: Path, survey: Survey) -> Figures:
     chips = [load_chip(survey.chips[index].record, run.recipe) for index in tested]
 
     def answers(change: Callable[[np.ndarray], np.ndarray]) -> list[Prediction]:
-        changed = (prepare_amplitudes(change(chip.bands), run.spec, chip.spacing) for chip in chips)
+        changed = (prepare_amplitudes(change(chip.bands), run.spec, chip.spacing, chip.look) for chip in chips)
         return list(model.classify_stream(map(Examined, changed)))
 
     def marked(predictions: list[Prediction]) -> float:
@@ -111,15 +111,15 @@ def measure_run(run_dir: Path, survey: Survey) -> Figures:
 
 
 def measure_evidence(model: TrainedModel, images: np.ndarray) -> Figures:
-    """How far the answer's probability falls when the top pixels become sea: by evidence, or by contrast."""
-    from sar_keras.evaluation.grad_cam import grad_cam
+    """How far the prediction's probability falls when the top pixels become sea: by evidence, or by contrast."""
+    from sar_keras.pipeline.reporting import evidence_maps
 
     before = model.run(images)["probabilities"]
-    seas = np.median(images, axis=(1, 2), keepdims=True)
+    seas = np.zeros_like(images)
+    for panel in model.description.spec.panels:
+        panel.cut(seas)[:] = np.median(panel.cut(images), axis=(1, 2), keepdims=True)
     rankings = {
-        "evidence": grad_cam(
-            list(map(model.network_of, model.description.voters)), images, before.argmax(axis=1)
-        ),
+        "evidence": evidence_maps(model, images, before.argmax(axis=1)),
         "contrast": np.abs(images - seas)[..., 0],
     }
     falls = {}

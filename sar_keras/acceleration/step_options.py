@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import keras
 import numpy as np
@@ -31,7 +32,9 @@ def choose_step_options(network: keras.Model) -> StepOptions:
     if generation is None:
         steps = int(np.clip(CPU_MULTIPLY_ADDS_PER_CALL / count_multiply_adds(network), 1, CPU_STEPS_PER_CALL))
         # On a CPU, XLA's convolutions are slower than oneDNN's.
-        return StepOptions(steps_per_call=steps) if uses_tensorflow() else StepOptions()
+        if not uses_tensorflow():
+            return StepOptions()
+        return StepOptions(half_precision=cpu_has_bfloat16(), steps_per_call=steps)
     half_precision = generation >= FIRST_BFLOAT16_GENERATION
     return StepOptions(
         compiled=generation > 0, half_precision=half_precision, steps_per_call=GPU_STEPS_PER_CALL
@@ -49,6 +52,12 @@ def in_half_precision(network: keras.Model) -> Iterator[None]:
     finally:
         for layer, policy in policies.items():
             layer.dtype_policy = policy
+
+
+def cpu_has_bfloat16() -> bool:
+    """Without these instructions, bfloat16 is emulated, and far slower than float32. Only Linux tells."""
+    features = Path("/proc/cpuinfo")
+    return features.exists() and "avx512_bf16" in features.read_text()
 
 
 def _gpu_generation() -> int | None:

@@ -9,16 +9,13 @@ import numpy as np
 
 from sar_keras.ais.tracks import Motion
 from sar_keras.chips.georeference import longitudes_near
+from sar_keras.scenes.orbit import is_ascending, sun_synchronous_tracks
 from sar_keras.scenes.products import SENTINEL_1
 from sar_keras.scenes.scene import Scene
 
 # R / V times the sine of the incidence. Across Sentinel-1's swath it runs from 53 to 91 seconds.
 USUAL_SECONDS = 72.0
 USUAL_SECONDS_ERROR = 14.0
-# Sentinel-1's orbit, which is much like that of every sun-synchronous radar.
-INCLINATION = np.radians(98.18)
-GROUND_SPEED = 6770.0  # metres per second
-EQUATOR_SPEED = 465.0  # of the Earth's rotation
 # A scene takes half a minute, and without an annotation only one time of it is known.
 SCENE_CLOCK_SECONDS = 10.0
 
@@ -76,23 +73,15 @@ def geometries_of(scene: Scene, pixels: np.ndarray, lonlat: np.ndarray | None) -
         return [Geometry(1, _unit(tracks), seconds, 2.0, clock_seconds=1.0)], "displacement by the annotation"
 
     ascending, descending = (
-        Geometry(0.44, _sun_synchronous_tracks(lonlat[1], sign), usual, USUAL_SECONDS_ERROR)
-        for sign in (1, -1)
+        Geometry(0.44, sun_synchronous_tracks(lonlat[1], is_northward), usual, USUAL_SECONDS_ERROR)
+        for is_northward in (True, False)
     )
-    time = scene.time_at(scene.shape[0] / 2)
-    if SENTINEL_1.match(scene.product.name) and time and count:
-        # Sentinel-1 goes north in the local evening, and south in the morning.
-        is_evening = (time.hour + time.minute / 60 + lonlat[0, 0] / 15) % 24 > 12
-        return [ascending if is_evening else descending, *unknown], "displacement by Sentinel-1's usual orbit"
+    if SENTINEL_1.match(scene.product.name) and count:
+        is_northward = is_ascending(scene, lonlat[0, 0])
+        if is_northward is not None:
+            likeliest = ascending if is_northward else descending
+            return [likeliest, *unknown], "displacement by Sentinel-1's usual orbit"
     return [ascending, descending, *unknown], "the radar's geometry is unknown"
-
-
-def _sun_synchronous_tracks(latitudes: np.ndarray, northward: int) -> np.ndarray:
-    cosines = np.cos(np.radians(latitudes))
-    eastward = np.clip(np.cos(INCLINATION) / cosines, -1, 1)
-    # The ground turns eastward under the satellite.
-    east = GROUND_SPEED * eastward - EQUATOR_SPEED * cosines
-    return _unit(np.column_stack([northward * GROUND_SPEED * np.sqrt(1 - eastward**2), east]))
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

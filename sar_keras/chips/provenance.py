@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Self, get_args
+
+from sar_keras.chips.look import Look
 
 SCALE = "SAR_KERAS_SCALE"
 SIMULATED = "SAR_KERAS_SIMULATED"
+LOOK = "SAR_KERAS_LOOK"
 CUT_WITH = "SAR_KERAS_CUT_WITH_"
 SCENE_FLAGS = ("input_scale", "band", "nodata", "pixel_spacing")
 
@@ -15,11 +18,13 @@ class Provenance:
     is_cut: bool = False  # if `cut` wrote it, it holds amplitudes
     is_simulated: bool = False
     scene_flags: Mapping[str, str] = field(default_factory=dict)  # how `cut` read its scene
+    look: Look | None = None
 
     @classmethod
     def from_tags(cls, tags: Mapping[str, str]) -> Self:
         flags = {name: tags[tag] for name in SCENE_FLAGS if (tag := CUT_WITH + name.upper()) in tags}
-        return cls(tags.get(SCALE) == "amplitude", SIMULATED in tags, flags)
+        look = next((look for look in get_args(Look) if look == tags.get(LOOK)), None)
+        return cls(tags.get(SCALE) == "amplitude", SIMULATED in tags, flags, look)
 
     def to_tags(self) -> dict[str, str]:
         tags = {CUT_WITH + name.upper(): value for name, value in self.scene_flags.items()}
@@ -27,4 +32,6 @@ class Provenance:
             tags[SCALE] = "amplitude"
         if self.is_simulated:
             tags[SIMULATED] = "true"
+        if self.look:
+            tags[LOOK] = self.look
         return tags

@@ -13,6 +13,7 @@ from sar_keras.chips.amplitudes import clean_amplitudes, has_data, zero_border
 from sar_keras.chips.bands import StoredBand, select_bands
 from sar_keras.chips.decoding import decode
 from sar_keras.chips.georeference import north_up
+from sar_keras.chips.look import Look
 from sar_keras.chips.raster import Raster
 from sar_keras.chips.records import ChipRecord, Spacing
 from sar_keras.config.options import (
@@ -49,6 +50,10 @@ class Chip:
         if len(numbers := flags.get("band", "").split(",")) == self.raster.pixels.shape[-1] > 1:
             flags["band"] = ",".join(numbers[band.indices[0]].strip() for band in self.stored_bands)
         return flags
+
+    @property
+    def look(self) -> Look | None:
+        return self.raster.provenance.look
 
     @property
     def amplitudes(self) -> np.ndarray:

@@ -16,7 +16,7 @@ from sar_keras.errors import InputError
 from sar_keras.export.formats import unsupported_suppression
 from sar_keras.export.serving import add_version
 from sar_keras.inference.engine import load_classifier
-from sar_keras.preparation.prepare import Prepared, at_run_spacing, prepare_record
+from sar_keras.preparation.prepare import as_served, prepare_record
 from sar_keras.runs.description import RunDescription
 from sar_keras.runs.folder import RunFolder
 from sar_keras.utils.backend import uses_tensorflow
@@ -84,12 +84,9 @@ def _describe_input(run: RunDescription, file_format: str) -> str:
         return (
             f"'chips': float32 amplitudes of (batch, height, width, {run.spec.bands}), at the run's spacing"
         )
-    inputs = " and ".join(
-        f"'{name}' of (batch, {', '.join(map(str, view.shape))})" for name, view in run.spec.views.items()
-    )
     return (
-        f"{inputs} from sar_keras.preparation.prepare_chip, since {suppression} suppression cannot go "
-        "inside it"
+        f"'images' of (batch, {', '.join(map(str, run.spec.shape))}) from "
+        f"sar_keras.preparation.prepare_chip, since {suppression} suppression cannot go inside it"
     )
 
 
@@ -127,10 +124,9 @@ def _quantize(
     def batches(records: Iterable[ChipRecord]) -> Iterator[NamedArrays]:
         for record in records:
             if unsupported_suppression(run.spec, "onnx"):
-                yield Prepared.stack([prepare_record(record, run.recipe, run.spec)]).views
+                yield {"images": prepare_record(record, run.recipe, run.spec).images[None]}
             else:
-                chip = load_chip(record, run.recipe)
-                yield {"chips": at_run_spacing(chip.bands, run.spec, chip.spacing)[None]}
+                yield {"chips": as_served(load_chip(record, run.recipe), run.spec)[None]}
 
     quantized = quantize(model, batches(calibration))
     changed = changed_labels(model, quantized, batches(checked))

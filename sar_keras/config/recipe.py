@@ -50,7 +50,8 @@ class Recipe(
         for name, side in (("image_size", self.image_size), ("strip_width", self.strip_width)):
             if side and side < self.min_side:
                 raise InputError(f"{self.backbone} needs --{name}={self.min_side} or more; got {side}")
-        if self.probing == "auto" and self.head != "ship" and self.probes not in ((), Recipe.probes):
+        # Stored flags.cfg files have --probes=1 whatever their head.
+        if self.probing == "auto" and self.head != "ship" and self.probes not in ((), (1.0,)):
             raise InputError(
                 f"--probes needs --head=ship or --probing=on; with --head={self.head} pass that, or --probes="
             )
@@ -64,9 +65,16 @@ class Recipe(
         return self.probes if self._is_on(self.probing) else ()
 
     @property
+    def used_voters(self) -> tuple[str, ...]:
+        """--voters, with auto worked out."""
+        automatic = ("unturned",) if self.is_planned and not self.used_probes else ()
+        return tuple(kind for name in self.voters for kind in (automatic if name == "auto" else (name,)))
+
+    @property
     def all_weights(self) -> list[str]:
         """--weights, and the starting weights of any voter that has its own."""
-        return [self.weights, *(VOTERS[name].settings.get("weights", self.weights) for name in self.voters)]
+        own = (VOTERS[name].settings.get("weights", self.weights) for name in self.used_voters)
+        return [self.weights, *own]
 
     def filled(self, values: Mapping[str, Any]) -> Self:
         """A copy in which the settings that are still open have these values."""

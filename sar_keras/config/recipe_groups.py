@@ -12,6 +12,8 @@ from sar_keras.errors import InputError, name_some
 
 MAX_VOTERS = 20
 MIN_CROP = 8
+# For each value of --flips: the axes of a batch that may be reversed.
+FLIP_AXES = {"none": (), "vertical": (1,), "horizontal": (2,), "both": (1, 2)}
 
 
 def _planned(otherwise: object) -> str:
@@ -93,7 +95,7 @@ class NetworkSettings(Settings):
         None, f"With --head=ship: how many of the last stages are pooled. {_planned(1)}", 1, 5
     )
     dense_units: int = setting(32, "The width of the dense head.", 1)
-    dropout: float = setting(0.5, "The dropout of the dense head.", 0, 0.99)
+    dropout: float = setting(0.5, "The dropout of the dense head, and of the ship head.", 0, 0.99)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -129,7 +131,7 @@ class VoteSettings(Settings):
         (1.0,), "The networks that are trained. Each number is one's share of --image_size.", 0.1, 1
     )
     probes: tuple[float, ...] = setting(
-        (1.0,),
+        (),
         "The linear probes: frozen networks whose head is a logistic regression. Each number is one's "
         "share of --image_size.",
         0.1,
@@ -139,15 +141,17 @@ class VoteSettings(Settings):
         "auto", "Whether the --probes are used. auto is on with --head=ship, and otherwise off."
     )
     voters: tuple[str, ...] = setting(
-        (), f"Further voters, each of which may have its own backbone and view: {', '.join(VOTERS)}."
+        ("auto",),
+        f"Further voters, each of which may have its own backbone and view: {', '.join(VOTERS)}. auto is "
+        "unturned, in a run that is planned and has no probes.",
     )
     flip_averaging: bool = setting(
         True, "Give a chip and its mirror images the same prediction, in the way that --flip_views says."
     )
     flip_views: Literal["auto", "one", "all"] = setting(
         "auto",
-        "all averages the predictions for a chip's four flips (test-time augmentation). one mirrors each "
-        "chip to a standard orientation, and takes a quarter of the time. auto is one, unless the "
+        "all averages the predictions over the --flips (test-time augmentation). one mirrors each "
+        "chip to a standard orientation, and is up to four times as fast. auto is one, unless the "
         "validation chips gain from all; without --planning it is all.",
     )
 
@@ -160,13 +164,13 @@ class VoteSettings(Settings):
 
     def require_known_voters(self) -> None:
         """Only training needs their code, so a stored recipe may name a kind that is not in the table."""
-        if unknown := [name for name in self.voters if name not in VOTERS]:
+        if unknown := [name for name in self.voters if name not in (*VOTERS, "auto")]:
             raise InputError(
                 f"--voters names {name_some(unknown)}; the kinds of voter are {name_some(VOTERS)}"
             )
 
     @property
-    def prediction_flips(self) -> str:
+    def used_flip_views(self) -> str:
         """none, one or all; or auto, which training then decides."""
         return self.flip_views if self.flip_averaging else "none"
 
@@ -209,6 +213,12 @@ class TrainingSettings(Settings):
     momentum: float = setting(0.99, "SGD's momentum.", 0, 1)
     weight_decay: float = setting(0.01, "AdamW's weight decay.", 0)
     epochs: int | None = setting(None, f"The most epochs to train. {_planned(20)}", 1)
+    steps: int | None = setting(
+        None,
+        "With --planning and no --epochs: about how many steps each network trains for. Empty: planned from "
+        "the chips.",
+        1,
+    )
     batch_size: int = setting(16, "Chips per step.", 2)
     keep: Literal["last", "best_loss", "best_accuracy"] = setting(
         "last", "Which epoch becomes the model. The best is judged on the validation chips."
@@ -238,7 +248,11 @@ class TrainingSettings(Settings):
 class AugmentationSettings(Settings):
     TITLE = "Augmentation"
 
-    flips: Literal["none", "horizontal", "both"] = setting("both", "Random flips in training.")
+    flips: Literal["auto", "none", "horizontal", "vertical", "both"] = setting(
+        "auto",
+        "Random flips in training. auto is both for a strip or without --planning. An unturned chip is "
+        "otherwise flipped only along the radar's track.",
+    )
     rotation: float | None = setting(
         None,
         "The largest random rotation, in degrees. Empty: 10 for a strip or with --planning, and otherwise "

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sar_keras.chips.look import Look
 from sar_keras.chips.reading import load_chip
 from sar_keras.chips.records import ChipRecord, Spacing
 from sar_keras.config.options import DataOptions
@@ -40,6 +41,7 @@ class SurveyedChip:
     is_simulated: bool
     polarisations: list[str]  # as in `Chip`
     scene_flags: dict[str, str] | None  # as in `Chip`
+    look: Look | None
 
 
 @dataclass(frozen=True)
@@ -218,4 +220,5 @@ def _survey_chip(record: ChipRecord, options: DataOptions) -> SurveyedChip | Chi
             is_simulated=chip.raster.provenance.is_simulated,
             polarisations=chip.polarisations,
             scene_flags=chip.scene_flags,
+            look=chip.look,
         )

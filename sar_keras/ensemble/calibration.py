@@ -18,7 +18,7 @@ PRIOR_STD = 0.5
 class Calibration:
     """What is fitted on the validation chips."""
 
-    flips: str
+    flip_views: str
     temperature: float
     distance_limit: float
 

@@ -47,12 +47,12 @@ class EpochLoop:
         training: LabelledChips,
         until: int,
         validation: LabelledChips | None = None,
-        flips: str = "none",
+        flip_views: str = "none",
         calibration: Calibration | None = None,
     ) -> None:
         """Trains until `until` epochs are done, and leaves the kept epoch's weights in place.
 
-        The `validation` chips are predicted on `flips`. A `calibration` is stored in each checkpoint.
+        The `validation` chips are predicted on `flip_views`. A `calibration` is stored in each checkpoint.
         """
         steps = sum(voter.steps_per_epoch for voter in self.ensemble.epoch_voters)
         total = steps * (self.settings.epochs or 0)
@@ -61,7 +61,7 @@ class EpochLoop:
                 started = time.perf_counter()
                 logs = self._train_epoch(training, bar.update)
                 if validation:
-                    logs |= self._validate(validation, flips)
+                    logs |= self._validate(validation, flip_views)
                 else:
                     self._check_outputs(training)
                 self.history.append(logs | {"seconds": time.perf_counter() - started})
@@ -79,20 +79,20 @@ class EpochLoop:
         epoch = len(self.history)
         return mean_logs(
             [
-                voter.fit_epoch(training.views[voter.setup.view], training.targets, epoch, on_steps)
+                voter.fit_epoch(voter.setup.panel.cut(training.images), training.targets, epoch, on_steps)
                 for voter in self.ensemble.epoch_voters
             ]
         )
 
-    def _validate(self, validation: LabelledChips, flips: str) -> dict[str, float]:
-        probabilities = self.ensemble.predict_proba(validation.views, flips)
+    def _validate(self, validation: LabelledChips, flip_views: str) -> dict[str, float]:
+        probabilities = self.ensemble.predict_proba(validation.images, flip_views)
         require_finite(float(probabilities.sum()), len(self.history))
         return validation_logs(validation.targets, probabilities)
 
     def _check_outputs(self, training: LabelledChips) -> None:
         """The last step can ruin the weights while its own loss is still finite."""
         for voter in self.ensemble.epoch_voters:
-            probabilities = voter.predict_proba(training.views[voter.setup.view][:2])
+            probabilities = voter.predict_proba(voter.setup.panel.cut(training.images[:2]))
             require_finite(float(probabilities.sum()), len(self.history))
 
     def _finish_epoch(self, calibration: Calibration | None) -> None:

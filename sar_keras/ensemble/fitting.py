@@ -14,7 +14,6 @@ from sar_keras.ensemble.ood import distance_limit, flatness_limit
 from sar_keras.ensemble.postprocessing import Postprocessing, add_postprocessing
 from sar_keras.ensemble.voting import Ensemble, LabelledChips
 from sar_keras.training.history import History
-from sar_keras.utils.views import MAIN_VIEW
 from sar_keras.voters import Voter
 
 
@@ -23,7 +22,7 @@ def fit_ensemble(
     chips: LabelledChips,
     is_held_out: np.ndarray,
     settings: TrainingSettings,
-    flips: str = "auto",
+    flip_views: str = "auto",
     is_suppressed: bool = False,
     checkpoint: Path | None = None,
     on_epoch: Callable[[History], None] | None = None,
@@ -35,8 +34,8 @@ def fit_ensemble(
         chips: those to train and to validate on.
         is_held_out: a mask of the validation chips.
         settings: give `epochs`, `keep`, `patience` and `merge_validation`.
-        flips: none, one or all, as in `join_networks`. With auto, the validation chips choose.
-        is_suppressed: whether the main view's sidelobes and sea were blacked out.
+        flip_views: none, one or all, as in `join_networks`. With auto, the validation chips choose.
+        is_suppressed: whether sidelobes and sea were blacked out.
         checkpoint: a file that is written after each epoch. If it exists, training resumes from it.
         on_epoch: is given the history after each epoch.
 
@@ -52,26 +51,26 @@ def fit_ensemble(
     # Train without the validation chips, and calibrate while they are still new to the model.
     calibration = loop.resume()
     if calibration is None:
-        first_flips = "one" if flips == "auto" else flips  # the cheaper, until the choice is made
-        ensemble.solve(training, first_flips)
-        loop.train(training, until=epochs - merged_epochs, validation=validation, flips=first_flips)
-        if flips == "auto":
-            flips = _choose_flips(ensemble, validation)
-        if flips != first_flips:
-            ensemble.solve(training, flips)
-        features = ensemble.features(chips.views, flips)
+        first_views = "one" if flip_views == "auto" else flip_views  # the cheaper, until the choice is made
+        ensemble.solve(training, first_views)
+        loop.train(training, until=epochs - merged_epochs, validation=validation, flip_views=first_views)
+        if flip_views == "auto":
+            flip_views = _choose_flips(ensemble, validation)
+        if flip_views != first_views:
+            ensemble.solve(training, flip_views)
+        features = ensemble.features(chips.images, flip_views)
         calibration = Calibration(
-            flips,
-            _fit_temperature(ensemble, validation, flips),
+            flip_views,
+            _fit_temperature(ensemble, validation, flip_views),
             distance_limit(features[~is_held_out], training.groups, features[is_held_out]),
         )
 
     # Then learn from the validation chips too.
     if settings.merge_validation and len(validation):
         loop.train(chips, until=epochs, calibration=calibration)
-        ensemble.solve(chips, calibration.flips)
+        ensemble.solve(chips, calibration.flip_views)
         learnt = chips
-        references = ensemble.features(chips.views, calibration.flips)
+        references = ensemble.features(chips.images, calibration.flip_views)
     else:
         learnt = training
         references = features[~is_held_out]
@@ -80,19 +79,19 @@ def fit_ensemble(
         temperature=calibration.temperature,
         references=references,
         distance_limit=calibration.distance_limit,
-        flatness_limit=flatness_limit(learnt.views[MAIN_VIEW], is_suppressed),
+        flatness_limit=flatness_limit(learnt.images, is_suppressed),
         is_suppressed=is_suppressed,
     )
-    return add_postprocessing(ensemble.to_keras(calibration.flips), postprocessing), loop.history
+    return add_postprocessing(ensemble.to_keras(calibration.flip_views), postprocessing), loop.history
 
 
 def _choose_flips(ensemble: Ensemble, validation: LabelledChips) -> str:
     if len(validation) < MIN_CHIPS_TO_CHOOSE:
         return "all"
-    return choose_flips(validation.targets, ensemble.predict_each_flip(validation.views, "all"))
+    return choose_flips(validation.targets, ensemble.predict_each_flip(validation.images, "all"))
 
 
-def _fit_temperature(ensemble: Ensemble, validation: LabelledChips, flips: str) -> float:
+def _fit_temperature(ensemble: Ensemble, validation: LabelledChips, flip_views: str) -> float:
     if not len(validation):
         return 1.0
-    return fit_temperature(validation.targets, ensemble.predict_proba(validation.views, flips))
+    return fit_temperature(validation.targets, ensemble.predict_proba(validation.images, flip_views))

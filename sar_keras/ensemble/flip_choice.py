@@ -1,4 +1,4 @@
-"""Whether test-time augmentation by a chip's four flips is worth four times the time."""
+"""Whether test-time augmentation by a chip's flips is worth several times the time."""
 
 import numpy as np
 
@@ -6,13 +6,13 @@ from sar_keras.ensemble.calibration import fit_temperature, log_loss
 
 # One flip is enough if it raises the log loss by less than this share.
 MAX_EXTRA_LOSS = 0.03
-MIN_CHIPS_TO_CHOOSE = 20  # with fewer validation chips, a run keeps all four flips
+MIN_CHIPS_TO_CHOOSE = 20  # with fewer validation chips, a run keeps all the flips
 
 
 def choose_flips(targets: np.ndarray, probabilities: np.ndarray) -> str:
     """`one` or `all`, from held-out chips' probabilities of shape (flips, chips, classes).
 
-    The loss of one flip is averaged over all four, so that a few lucky chips do not decide.
+    The loss of one flip is averaged over all of them, so that a few lucky chips do not decide.
     """
     mean = probabilities.mean(axis=0)
     temperature = fit_temperature(targets, mean)

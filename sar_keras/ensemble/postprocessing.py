@@ -1,6 +1,7 @@
 """The layers that follow the vote: temperature scaling, enrolled classes and the unfamiliarity score."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import keras
 import numpy as np
@@ -9,7 +10,6 @@ from sar_keras.models.graph import find_layer
 from sar_keras.models.layers.enrolment_gate import EnrolmentGate
 from sar_keras.models.layers.temperature_scaling import TemperatureScaling
 from sar_keras.models.layers.unfamiliarity import Unfamiliarity
-from sar_keras.utils.views import MAIN_VIEW, as_views
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,26 @@ def add_postprocessing(voters: keras.Model, numbers: Postprocessing) -> keras.Mo
     measure = Unfamiliarity(
         len(numbers.references), numbers.distance_limit, numbers.flatness_limit, numbers.is_suppressed
     )
-    unfamiliarity = measure([features, as_views(voters.input)[MAIN_VIEW]])
+    unfamiliarity = measure([features, voters.input])
     measure.set_weights([numbers.references])
     outputs = voters.output | {"probabilities": probabilities, "unfamiliarity": unfamiliarity}
     return keras.Model(voters.input, outputs, name=voters.name)
+
+
+def without_postprocessing(classifier: keras.Model) -> keras.Model:
+    """Undoes `add_postprocessing`. The result shares the classifier's layers."""
+
+    def call(layer: keras.Layer, inputs: Any, *arguments: Any, **keywords: Any) -> Any:
+        if isinstance(layer, TemperatureScaling):
+            return inputs
+        if isinstance(layer, EnrolmentGate):
+            _, probabilities = inputs
+            return probabilities
+        return layer(inputs, *arguments, **keywords)
+
+    plain = keras.models.clone_model(classifier, clone_function=lambda layer: layer, call_function=call)
+    outputs = {name: values for name, values in plain.output.items() if name != "unfamiliarity"}
+    return keras.Model(plain.input, outputs, name=classifier.name)
 
 
 def read_postprocessing(classifier: keras.Model) -> Postprocessing | None:

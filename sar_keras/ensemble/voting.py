@@ -1,6 +1,6 @@
 """Voters that predict together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import keras
@@ -8,14 +8,12 @@ import numpy as np
 
 from sar_keras.models.classifier import join_networks, vote
 from sar_keras.models.running import run_on_flips
-from sar_keras.utils.batching import take_rows
-from sar_keras.utils.views import Views
 from sar_keras.voters import EpochVoter, Voter
 
 
 @dataclass(frozen=True)
 class LabelledChips:
-    views: Views
+    images: np.ndarray  # prepared chips
     targets: np.ndarray  # class indices
     groups: np.ndarray  # chips of one ship or scene share a number
 
@@ -23,36 +21,47 @@ class LabelledChips:
         return len(self.targets)
 
     def take(self, rows: slice | np.ndarray) -> "LabelledChips":
-        return LabelledChips(take_rows(self.views, rows), self.targets[rows], self.groups[rows])
+        return LabelledChips(self.images[rows], self.targets[rows], self.groups[rows])
 
 
 class Ensemble:
-    """Shows each voter its own view. All `flips` here are none, one or all, as in `join_networks`."""
+    """Shows each voter its own view and flips. `flip_views` is none, one or all, as in `join_networks`."""
 
     def __init__(self, voters: Sequence[Voter]) -> None:
         self.voters = list(voters)
         self.epoch_voters = [voter for voter in voters if isinstance(voter, EpochVoter)]
 
-    def solve(self, chips: LabelledChips, flips: str) -> None:
+    def solve(self, chips: LabelledChips, flip_views: str) -> None:
         """Fits the voters that need no epochs, such as probes."""
         for voter in self.voters:
             if voter not in self.epoch_voters:
-                voter.fit(chips.views[voter.setup.view], chips.targets, flips)
+                voter.fit(voter.setup.panel.cut(chips.images), chips.targets, flip_views)
 
-    def predict_each_flip(self, views: Views, flips: str) -> np.ndarray:
-        """The vote, of shape (flips, chips, classes)."""
-        votes = [run_on_flips(voter.predict_proba, views[voter.setup.view], flips) for voter in self.voters]
-        return np.asarray(vote(votes))
+    def predict_each_flip(self, images: np.ndarray, flip_views: str) -> np.ndarray:
+        """The vote, of shape (flips, chips, classes). A voter with fewer flips than another repeats them."""
+        votes = [_run(voter, voter.predict_proba, images, flip_views) for voter in self.voters]
+        most = max(map(len, votes))
+        return np.asarray(vote([np.tile(own, (most // len(own), 1, 1)) for own in votes]))
 
-    def predict_proba(self, views: Views, flips: str) -> np.ndarray:
+    def predict_proba(self, images: np.ndarray, flip_views: str) -> np.ndarray:
         """Uncalibrated probabilities."""
-        return self.predict_each_flip(views, flips).mean(axis=0)
+        return self.predict_each_flip(images, flip_views).mean(axis=0)
 
-    def features(self, views: Views, flips: str) -> np.ndarray:
+    def features(self, images: np.ndarray, flip_views: str) -> np.ndarray:
         """The voters' features, side by side."""
-        by_voter = [run_on_flips(voter.features, views[voter.setup.view], flips) for voter in self.voters]
-        return np.concatenate(by_voter, axis=-1).mean(axis=0)
+        by_voter = [_run(voter, voter.features, images, flip_views).mean(axis=0) for voter in self.voters]
+        return np.concatenate(by_voter, axis=-1)
 
-    def to_keras(self, flips: str) -> keras.Model:
-        networks = [voter.to_keras() for voter in self.voters]
-        return join_networks(networks, flips, [voter.setup.view for voter in self.voters])
+    def to_keras(self, flip_views: str) -> keras.Model:
+        return join_networks(
+            [voter.to_keras() for voter in self.voters],
+            flip_views,
+            panels=[voter.setup.panel for voter in self.voters],
+            flips=[voter.setup.settings.flips for voter in self.voters],
+        )
+
+
+def _run(
+    voter: Voter, method: Callable[[np.ndarray], np.ndarray], images: np.ndarray, flip_views: str
+) -> np.ndarray:
+    return run_on_flips(method, voter.setup.panel.cut(images), flip_views, voter.setup.settings.flips)

@@ -8,5 +8,5 @@ SUPPRESSIONS_INSIDE = {"saved_model": {"none", "maxmedian"}, "onnx": {"none"}, "
 
 def unsupported_suppression(spec: PreparationSpec, file_format: str) -> str:
     """The name of one that the run uses and the format cannot hold. Empty if the format takes raw chips."""
-    used = {view.suppression for view in spec.views.values()}
+    used = {view.suppression for view in spec.views}
     return min(used - SUPPRESSIONS_INSIDE[file_format], default="")

@@ -28,12 +28,16 @@ def are_amplitudes(chips: tf.Tensor) -> tf.Tensor:
     return ~(is_blank | tf.reduce_any((chips < 0) & (chips > FILL_BELOW), axes))
 
 
-def prepare_chips(chips: tf.Tensor, spec: PreparationSpec) -> tuple[dict[str, tf.Tensor], tf.Tensor]:
-    """The views and speckle statistics of raw amplitudes of shape (batch, height, width, bands)."""
+def prepare_chips(chips: tf.Tensor, spec: PreparationSpec) -> tuple[tf.Tensor, tf.Tensor]:
+    """The prepared chips and speckle statistics of raw amplitudes of shape (batch, height, width, bands)."""
     chips = _without_fill(chips)
-    views = {name: _prepare_view(chips, view) for name, view in spec.views.items()}
+    rows, _, _ = spec.shape
+    views = [
+        tf.pad(_prepare_view(chips, view), [[0, 0], [0, rows - view.image_size], [0, 0], [0, 0]])
+        for view in spec.views
+    ]
     centres = cut_windows(chips, (spec.speckle_side, spec.speckle_side))
-    return views, batch_speckle_statistics(centres[..., 0])
+    return tf.concat(views, axis=2), batch_speckle_statistics(centres[..., 0])
 
 
 def _prepare_view(chips: tf.Tensor, spec: PreparationSpec) -> tf.Tensor:

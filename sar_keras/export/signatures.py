@@ -11,7 +11,6 @@ from sar_keras.export.preparation_ops import are_amplitudes, prepare_chips
 from sar_keras.export.speckle_ops import speckle_unfamiliarity
 from sar_keras.preparation import PreparationSpec
 from sar_keras.preparation.speckle_model import SpeckleModel
-from sar_keras.utils.views import as_model_input
 
 # Not infinity, which JSON cannot carry.
 UNUSABLE_UNFAMILIARITY = 1000.0
@@ -19,12 +18,12 @@ Tensors = dict[str, tf.Tensor]
 
 
 def trace_classifier(classifier: keras.Model, spec: PreparationSpec) -> Any:
-    """A function with an argument for each view. All signatures share it, so its kernels are stored once."""
+    """All signatures share this function, so its kernels are stored once."""
 
-    def classify(*images: tf.Tensor) -> Tensors:
-        return classifier(as_model_input(dict(zip(spec.views, images, strict=True))))
+    def classify(images: tf.Tensor) -> Tensors:
+        return classifier(images)
 
-    return tf.function(classify, _view_signature(spec), autograph=False)
+    return tf.function(classify, _prepared_signature(spec), autograph=False)
 
 
 def build_signatures(
@@ -43,8 +42,8 @@ def build_signatures(
         "unfamiliarity": UNUSABLE_UNFAMILIARITY,
     }
 
-    def predict(*images: tf.Tensor) -> Tensors:
-        outputs = traced(*images)
+    def predict(images: tf.Tensor) -> Tensors:
+        outputs = traced(images)
         outputs.pop("features", None)
         return outputs | {"label": tf.argmax(outputs["probabilities"], axis=1)}
 
@@ -54,14 +53,14 @@ def build_signatures(
             outputs["unfamiliar"] = outputs["unfamiliarity"] > 1
         return outputs | {"label": tf.gather(tf.constant([*classes, ""]), outputs["label"])}
 
-    def prepared(*images: tf.Tensor) -> Tensors:
-        return finish(predict(*map(_not_empty, images)), count=tf.shape(images[0])[0])
+    def prepared(images: tf.Tensor) -> Tensors:
+        return finish(predict(_not_empty(images)), count=tf.shape(images)[0])
 
     def serving_default(chips: tf.Tensor) -> Tensors:
         count = tf.shape(chips)[0]
         chips = _not_empty(chips)
-        views, speckle = prepare_chips(chips, spec)
-        outputs = predict(*views.values())
+        images, speckle = prepare_chips(chips, spec)
+        outputs = predict(images)
         if speckle_model:
             by_speckle = speckle_unfamiliarity(speckle, speckle_model)
             outputs["unfamiliarity"] = tf.maximum(outputs["unfamiliarity"], by_speckle)
@@ -71,15 +70,15 @@ def build_signatures(
             outputs[name] = tf.where(mask, values, no_prediction[name])
         return finish(outputs, count)
 
-    signatures = {"prepared": tf.function(prepared, _view_signature(spec), autograph=False)}
+    signatures = {"prepared": tf.function(prepared, _prepared_signature(spec), autograph=False)}
     if not unsupported_suppression(spec, file_format):
         raw_chips = tf.TensorSpec([None, None, None, spec.bands], name="chips")
         signatures["serving_default"] = tf.function(serving_default, [raw_chips], autograph=False)
     return signatures
 
 
-def _view_signature(spec: PreparationSpec) -> list[tf.TensorSpec]:
-    return [tf.TensorSpec([None, *view.shape], name=name) for name, view in spec.views.items()]
+def _prepared_signature(spec: PreparationSpec) -> list[tf.TensorSpec]:
+    return [tf.TensorSpec([None, *spec.shape], name="images")]
 
 
 def _not_empty(batch: tf.Tensor) -> tf.Tensor:

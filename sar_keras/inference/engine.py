@@ -11,7 +11,6 @@ from sar_keras.inference.onnx_cache import open_cache
 from sar_keras.runs.folder import RunFolder
 from sar_keras.runs.migrations import upgrade_classifier
 from sar_keras.utils.backend import start_backend
-from sar_keras.utils.views import Views, as_views
 
 
 class Engine:
@@ -32,9 +31,9 @@ class Engine:
             self._classifier = self._classifier or load_classifier(self._folder)
         return self._classifier
 
-    def run(self, images: np.ndarray | Views) -> dict[str, np.ndarray]:
+    def run(self, images: np.ndarray) -> dict[str, np.ndarray]:
         if self.cache:
-            inputs = {name: np.asarray(values, np.float32) for name, values in as_views(images).items()}
+            inputs = {"images": np.asarray(images, np.float32)}
             names = [output.name for output in self.cache.session.get_outputs()]
             return dict(zip(names, self.cache.session.run(names, inputs), strict=True))
         from sar_keras.models.running import run_model

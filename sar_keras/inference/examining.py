@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from sar_keras.chips.georeference import spacing_of
+from sar_keras.chips.look import Look
 from sar_keras.chips.reading import load_chip
 from sar_keras.chips.records import ChipRecord
 from sar_keras.config.options import ReadOptions
@@ -32,7 +33,9 @@ class Examined:
     polarisations: tuple[str, ...] = ()  # as in `Chip`
 
 
-def examine(bands: np.ndarray, to_ground: np.ndarray | None, run: RunDescription) -> Examined:
+def examine(
+    bands: np.ndarray, to_ground: np.ndarray | None, run: RunDescription, look: Look | None = None
+) -> Examined:
     spacing = spacing_of(to_ground)
     first = np.ascontiguousarray(bands[..., 0])
     usual = run.measured.chip_side if run.measured else 2 * max(run.spec.window)
@@ -41,7 +44,7 @@ def examine(bands: np.ndarray, to_ground: np.ndarray | None, run: RunDescription
     if is_large or (ratio >= SCENE_RATIO and count_ships(first, spacing) >= SCENE_SHIPS):
         raise InputError("is a scene, not a chip of one ship; use python -m sar_keras.detect")
     return Examined(
-        prepare_amplitudes(bands, run.spec, spacing),
+        prepare_amplitudes(bands, run.spec, spacing, look),
         None if to_ground is None else measure_hull(bands, to_ground),
     )
 
@@ -50,7 +53,7 @@ def examine_record(record: ChipRecord, options: ReadOptions, run: RunDescription
     with naming_memory_errors(record.path):
         chip = load_chip(record, options)
         try:
-            examined = examine(chip.bands, chip.to_ground, run)
+            examined = examine(chip.bands, chip.to_ground, run, chip.look)
         except InputError as error:
             raise ChipError(record.path, str(error)) from None
     return replace(examined, polarisations=tuple(chip.polarisations))

@@ -11,7 +11,7 @@ from sar_keras.errors import ChipError, InputError
 from sar_keras.inference.engine import Engine
 from sar_keras.inference.examining import record_of
 from sar_keras.inference.trained_model import TrainedModel
-from sar_keras.preparation.prepare import at_run_spacing
+from sar_keras.preparation.prepare import as_served
 from sar_keras.runs.description import RunDescription
 from sar_keras.runs.folder import RunFolder
 
@@ -68,7 +68,7 @@ def read_for_serving(
     options = run.options_with(ReadOptions, overrides)
     chip = load_chip(record_of(Path(path), options), options)
     try:
-        return at_run_spacing(chip.bands, run.with_spacing(options).spec, chip.spacing)[None]
+        return as_served(chip, run.with_spacing(options).spec)[None]
     except InputError as error:
         raise ChipError(path, str(error)) from None
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from sar_keras.chips.georeference import spacing_of
+from sar_keras.chips.look import Look
 from sar_keras.errors import InputError
 from sar_keras.inference.examining import Examined
 from sar_keras.inference.prediction_table import SIZE_COLUMNS, prediction_cells, size_cells
@@ -14,6 +15,7 @@ from sar_keras.inference.trained_model import TrainedModel
 from sar_keras.preparation.prepare import cut_window, prepare_amplitudes
 from sar_keras.reports.scene_page import MAX_PICTURED, ship_picture
 from sar_keras.scenes.chip_files import read_chip_at
+from sar_keras.scenes.orbit import look_at
 from sar_keras.scenes.scene import Scene, chip_corner
 from sar_keras.sidelobe.hull_size import measure_hull
 from sar_keras.utils.console import progress
@@ -44,7 +46,7 @@ def chip_shape_for(scene: Scene, model: TrainedModel | None) -> tuple[int, int]:
         return scene.chip_shape
     spec = model.description.spec
     try:
-        windows = [view.window_at(scene.spacing) for view in spec.views.values()]
+        windows = [view.window_at(scene.spacing) for view in spec.views]
         speckle_window = spec.speckle_side / np.array(spec.zoom(scene.spacing))
         needed = np.maximum(np.max(windows, axis=0), speckle_window)
         prepare_amplitudes(np.ones((8, 8, len(scene.bands))), spec, scene.spacing)
@@ -80,8 +82,8 @@ def describe_ships(
     order = np.argsort(positions[:, 0], kind="stable").tolist()
     polarisations = tuple(band.polarisation for band in scene.bands)
 
-    def examine(job: tuple[int, np.ndarray | None]) -> Examined | str | None:
-        index, to_ground = job
+    def examine(job: tuple[int, np.ndarray | None, Look | None]) -> Examined | str | None:
+        index, to_ground, look = job
         chip = scene.read(*chip_corner(positions[index], shape), *shape)
         own = cut_window(chip, scene.chip_shape)
         size = None
@@ -99,10 +101,14 @@ def describe_ships(
             return problem
         if not model:
             return None
-        prepared = prepare_amplitudes(chip, model.description.spec, spacing_of(to_ground))
+        prepared = prepare_amplitudes(chip, model.description.spec, spacing_of(to_ground), look)
         return Examined(prepared, polarisations=polarisations)
 
-    jobs = ((index, scene.to_ground(*positions[index])) for index in progress(order, "Measuring", "ship"))
+    aligns_look = model and model.description.spec.aligns_look
+    jobs = (
+        (index, scene.to_ground(*positions[index]), look_at(scene, positions[index]) if aligns_look else None)
+        for index in progress(order, "Measuring", "ship")
+    )
     outcomes: Iterator[Any] = map_in_threads(examine, jobs)
     for index, outcome in zip(
         order, model.classify_stream(outcomes, nearest) if model else outcomes, strict=True

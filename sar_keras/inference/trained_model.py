@@ -24,11 +24,10 @@ from sar_keras.inference.prediction import Neighbour, Prediction, predictions_fr
 from sar_keras.preparation import Prepared
 from sar_keras.preparation.voter_planning import VoterPlan
 from sar_keras.runs.description import RunDescription
-from sar_keras.utils.batching import batches_of, join_rows, split_rows
+from sar_keras.utils.batching import batch_slices, batches_of, join_rows
 from sar_keras.utils.console import say
 from sar_keras.utils.neighbours import nearest_neighbours
 from sar_keras.utils.parallel import map_in_threads
-from sar_keras.utils.views import Views, as_views
 
 if TYPE_CHECKING:
     from sar_keras.ensemble.postprocessing import Postprocessing
@@ -103,7 +102,7 @@ class TrainedModel:
     def classify_prepared(self, chips: Prepared, nearest: int = 0) -> list[Prediction]:
         if not len(chips.images):
             return []
-        outputs = self.run(chips.views)
+        outputs = self.run(chips.images)
         if speckle_model := self.description.speckle_model:
             by_speckle = speckle_model.unfamiliarity(chips.speckle)
             outputs["unfamiliarity"] = np.maximum(outputs["unfamiliarity"], by_speckle)
@@ -115,9 +114,9 @@ class TrainedModel:
             replace(prediction, nearest=own) for prediction, own in zip(predictions, neighbours, strict=True)
         ]
 
-    def run(self, images: np.ndarray | Views) -> dict[str, np.ndarray]:
+    def run(self, images: np.ndarray) -> dict[str, np.ndarray]:
         """The classifier's outputs for prepared chips."""
-        batches = split_rows(as_views(images), CHIPS_AT_ONCE)
+        batches = [images[rows] for rows in batch_slices(len(images), CHIPS_AT_ONCE)]
         return join_rows(list(map_in_threads(self.engine.run, batches)))
 
     def network_of(self, voter: VoterPlan) -> Any:

@@ -8,39 +8,63 @@ from keras import layers
 
 from sar_keras.models.graph import find_layer
 from sar_keras.models.layers.flips import FLIP_LAYERS, MeanOverFlips, apply_flips
-from sar_keras.utils.views import MAIN_VIEW, as_model_input
+from sar_keras.utils.views import Panel, shape_holding
 
 
 def join_networks(
-    networks: Sequence[keras.Model], flips: str = "none", views: Sequence[str] | None = None
+    networks: Sequence[keras.Model],
+    flip_views: str = "none",
+    panels: Sequence[Panel] | None = None,
+    flips: Sequence[str] | None = None,
 ) -> keras.Model:
     """Prepared chips to mean `probabilities`, a unit `embedding` and the heads' unscaled `features`.
 
     Args:
         networks: from `build_network`. Each has one vote.
-        flips: what each sees of a chip: `all` four flips, the standard `one`, or `none` but the chip itself.
-        views: the name of the view that each network takes. By default, all take the main view.
+        flip_views: what each sees of a chip: `all` its flips, the standard `one`, or `none` but the chip.
+        panels: where each network's view lies in a prepared chip. By default, each sees the whole.
+        flips: the flips that each network was trained with. By default, both.
 
     Example:
-        classifier = join_networks([network, probe], flips="all")
+        classifier = join_networks([network, probe], flip_views="all")
     """
-    voters = list(zip(networks, views or [MAIN_VIEW] * len(networks), strict=True))
-    shapes = {view: network.input_shape[1:] for network, view in voters}
-    inputs = {view: keras.Input(shape, name=view) for view, shape in shapes.items()}
-    flipped = {view: apply_flips(images, flips) for view, images in inputs.items()}
-    outputs = [network(flipped[view]) for network, view in voters]
+    panels = panels or [Panel(*network.input_shape[1:3]) for network in networks]
+    flips = flips or ["both"] * len(networks)
+    images = keras.Input((*shape_holding(panels), networks[0].input_shape[-1]), name="images")
+    by_voter = [
+        _outputs_of(network, _cut(images, panel), flip_views, own_flips)
+        for network, panel, own_flips in zip(networks, panels, flips, strict=True)
+    ]
 
-    embeddings = [output["embedding"] for output in outputs]
-    results = {"probabilities": vote([to_probabilities(output["logits"]) for output in outputs])}
-    if len(networks) == 1:
-        results["embedding"] = results["features"] = embeddings[0]
-    else:
-        results["embedding"] = layers.Concatenate()([layers.UnitNormalization()(own) for own in embeddings])
-        results["features"] = layers.Concatenate()(embeddings)
-    if flips == "all":
-        results = {name: MeanOverFlips()(values) for name, values in results.items()}
-    results["embedding"] = layers.UnitNormalization()(results["embedding"])
-    return keras.Model(as_model_input(inputs), results, name="classifier")
+    def joined(name: str) -> Any:
+        parts = [outputs[name] for outputs in by_voter]
+        return layers.Concatenate()(parts) if len(parts) > 1 else parts[0]
+
+    results = {
+        "probabilities": vote([outputs["probabilities"] for outputs in by_voter]),
+        "embedding": layers.UnitNormalization()(joined("embedding")),
+        "features": joined("features"),
+    }
+    return keras.Model(images, results, name="classifier")
+
+
+def _cut(images: Any, panel: Panel) -> Any:
+    _, rows, columns, _ = images.shape
+    if (panel.rows, panel.columns) == (rows, columns):
+        return images
+    return layers.Cropping2D(((0, rows - panel.rows), (panel.left, columns - panel.right)))(images)
+
+
+def _outputs_of(network: keras.Model, view: Any, flip_views: str, flips: str) -> dict[str, Any]:
+    raw = network(apply_flips(view, flip_views, flips))
+    outputs = {
+        "probabilities": to_probabilities(raw["logits"]),
+        "embedding": layers.UnitNormalization()(raw["embedding"]),
+        "features": raw["embedding"],
+    }
+    if flip_views == "all" and flips != "none":
+        return {name: MeanOverFlips(flips)(values) for name, values in outputs.items()}
+    return outputs
 
 
 def to_probabilities(logits: Any) -> Any:
@@ -53,5 +77,5 @@ def vote(probabilities: Sequence[Any]) -> Any:
 
 
 def flips_of(classifier: keras.Model) -> str:
-    """As it was given to `join_networks`."""
+    """Its `flip_views`: none, one or all."""
     return next((name for name, kind in FLIP_LAYERS.items() if find_layer(classifier, kind)), "none")

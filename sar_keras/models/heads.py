@@ -26,7 +26,7 @@ def build_head(
         classes: how many there are.
         pooling: `ship`, which weights by energy; `pooled`, a plain mean; or `dense`, paper 2's.
         dense_units: the width of the dense head.
-        dropout: its dropout.
+        dropout: before the last dense layer of a `dense` or `ship` head.
         embedding_size: above 0, the features are projected to a unit embedding of this length.
         proxies: above 0, logits come from this many proxies per class instead of a dense layer.
         detached: stops the proxies' gradient short of the embedding.
@@ -52,6 +52,8 @@ def build_head(
     if proxies:
         outputs = ProxyHead(classes, proxies, detached=detached, name="proxy_head")(embedding)
     else:
+        if pooling == "ship" and dropout:
+            last = layers.Dropout(dropout)(last)
         # On standardised features a random start gives large logits, which a short run does not unlearn.
         start = "zeros" if pooling == "ship" else "glorot_uniform"
         outputs = {"logits": layers.Dense(classes, kernel_initializer=start, dtype="float32")(last)}

@@ -6,29 +6,30 @@ from typing import Any
 import numpy as np
 
 from sar_keras.models.layers.flips import apply_flips
-from sar_keras.utils.batching import batch_slices, count_rows, join_rows, split_rows, take_rows
-from sar_keras.utils.views import Views, as_model_input, as_views
+from sar_keras.utils.batching import batch_slices, join_rows, take_rows
 
 BATCH_SIZE = 8
 FLIPPED_AT_ONCE = 128
 
 
-def run_model(model: Any, images: np.ndarray | Views) -> dict[str, np.ndarray]:
+def run_model(model: Any, images: np.ndarray) -> dict[str, np.ndarray]:
     """Each of its outputs, with a row for each chip."""
     results = []
-    for batch in split_rows(as_views(images), BATCH_SIZE):
+    for rows in batch_slices(len(images), BATCH_SIZE):
+        batch = images[rows]
         # A short batch is filled with repeats, so that only one graph is traced.
-        filled = take_rows(batch, np.arange(BATCH_SIZE) % count_rows(batch))
-        outputs = model.predict_on_batch(as_model_input(filled))
-        results.append(take_rows(outputs, slice(count_rows(batch))))
+        outputs = model.predict_on_batch(batch[np.arange(BATCH_SIZE) % len(batch)])
+        results.append(take_rows(outputs, slice(len(batch))))
     return join_rows(results)
 
 
-def run_on_flips(function: Callable[[np.ndarray], np.ndarray], images: np.ndarray, flips: str) -> np.ndarray:
-    """What `function` gives for each flip that a network is shown, of shape (flips, chips, values)."""
+def run_on_flips(
+    function: Callable[[np.ndarray], np.ndarray], images: np.ndarray, flip_views: str, flips: str
+) -> np.ndarray:
+    """What `function` gives for each flip that `apply_flips` makes, of shape (flips, chips, values)."""
     results = []
     for rows in batch_slices(len(images), FLIPPED_AT_ONCE):
         batch = images[rows]
-        values = function(np.asarray(apply_flips(batch, flips)))
+        values = function(np.asarray(apply_flips(batch, flip_views, flips)))
         results.append(values.reshape(-1, len(batch), values.shape[-1]))
     return np.concatenate(results, axis=1)

@@ -25,13 +25,14 @@ def build_voters(run: RunDescription, working_dir: Path, is_resumed: bool, devic
     sources: dict[Path, TrainedModel] = {}
     voters = []
     for plan in run.voters:
+        panel = run.spec.panels[plan.view]
         setup = VoterSetup(
             settings=replace(run.recipe, **plan.settings),
-            shape=run.spec.views[plan.view].shape,
+            shape=(panel.rows, panel.columns, run.spec.bands),
             classes=len(run.classes),
             chips_per_epoch=len(run.learnt),
             name=plan.name,
-            view=plan.view,
+            left=panel.left,
             size_share=plan.size_share,
             devices=devices,
         )

@@ -18,6 +18,7 @@ from sar_keras.inference.engine import Engine, load_classifier
 from sar_keras.inference.trained_model import TrainedModel
 from sar_keras.pipeline.assembly import build_voters
 from sar_keras.pipeline.inputs import RunInputs
+from sar_keras.pipeline.label_check import write_starting_features
 from sar_keras.pipeline.saving import export_model, save_model
 from sar_keras.pipeline.scoring import write_scores
 from sar_keras.preparation.speckle_model import SpeckleModel
@@ -65,6 +66,8 @@ def _train(folder: RunFolder, run: RunDescription, inputs: RunInputs, devices: i
     _write_inputs(folder, run, inputs)
     for outdated in (folder.metrics, folder.saved_model, folder.onnx_cache):
         remove(outdated)
+    if inputs.audit and not is_resumed:
+        write_starting_features(voters[0], run, inputs.seen.images, folder)
 
     with _tensorboard_log(folder, run, inputs) as log:
         classifier, history = _fit(voters, folder, run, inputs, log)
@@ -107,10 +110,10 @@ def _fit(
     say(f"Training on the {device_kind()}.")
     classifier, history = fit_ensemble(
         voters,
-        LabelledChips(inputs.seen.views, run.targets(*SEEN), run.groups(*SEEN)),
+        LabelledChips(inputs.seen.images, run.targets(*SEEN), run.groups(*SEEN)),
         run.held_out,
         run.recipe,
-        flips=run.recipe.prediction_flips,
+        flip_views=run.recipe.used_flip_views,
         is_suppressed=run.spec.suppression != "none",
         checkpoint=folder.checkpoint,
         on_epoch=record_epoch,
@@ -139,5 +142,5 @@ def _tensorboard_log(
     from sar_keras.training.tensorboard_log import TensorBoardLog
 
     with closing(TensorBoardLog(folder.tensorboard, inputs.tags | run.recipe.to_dict())) as log:
-        log.write_inputs(inputs.seen.images, Augmentation.of(run.recipe))
+        log.write_inputs(run.spec.panels[0].cut(inputs.seen.images), Augmentation.of(run.recipe))
         yield log

@@ -5,10 +5,10 @@ import numpy as np
 from sar_keras.config.options import ReadOptions
 from sar_keras.datasets.survey import Survey
 from sar_keras.ensemble.enrolment import with_enrolled
-from sar_keras.ensemble.postprocessing import add_postprocessing
+from sar_keras.ensemble.postprocessing import add_postprocessing, without_postprocessing
 from sar_keras.inference.loading import load_model
 from sar_keras.inference.prediction import score_predictions
-from sar_keras.models import count_multiply_adds, flips_of, join_networks
+from sar_keras.models import count_multiply_adds
 from sar_keras.pipeline.saving import export_model, save_model
 from sar_keras.runs.description import RunDescription
 from sar_keras.runs.folder import RunFolder
@@ -25,11 +25,8 @@ def write_enrolled_run(
     new_chips = prepare_all([chip.record for chip in survey.chips], reading, run.spec)
     trained_classes = len(run.classes) - len(run.enrolled)
     gate_targets = np.maximum(run.targets_of(run.learnt) - trained_classes + 1, 0)
-    postprocessing = with_enrolled(postprocessing, model.run(new_chips.views)["features"], gate_targets)
-
-    networks = [model.network_of(voter) for voter in run.voters]
-    voters = join_networks(networks, flips_of(model.classifier), [voter.view for voter in run.voters])
-    classifier = add_postprocessing(voters, postprocessing)
+    postprocessing = with_enrolled(postprocessing, model.run(new_chips.images)["features"], gate_targets)
+    classifier = add_postprocessing(without_postprocessing(model.classifier), postprocessing)
 
     remove(folder.saved_model)
     folder.write_description(run, survey.data_dir)

@@ -3,14 +3,18 @@
 import numpy as np
 
 from sar_keras.chips.records import ChipRecord
+from sar_keras.config.catalogue import LOSSES
 from sar_keras.ensemble.label_noise import find_suspects
+from sar_keras.ensemble.voting import Ensemble
 from sar_keras.inference.trained_model import TrainedModel
 from sar_keras.reports.review_page import Suspect, write_review
+from sar_keras.runs.description import RunDescription
 from sar_keras.runs.folder import RunFolder
 from sar_keras.utils.console import say
 from sar_keras.utils.ledger import Ledger
 from sar_keras.utils.neighbours import nearest_neighbours
-from sar_keras.utils.storage import write_csv
+from sar_keras.utils.storage import opened_arrays, write_csv, written_whole
+from sar_keras.voters import Voter
 
 NEAREST_SHOWN = 4
 SUSPECT_COLUMNS = ("path", "label", "label_probability", "likelier_label", "likelier_probability")
@@ -33,11 +37,32 @@ def check_labels(
     return suspects
 
 
-def unbiased_features(model: TrainedModel) -> np.ndarray:
-    """The training chips' features, from the frozen voters if there are any.
+def write_starting_features(voter: Voter, run: RunDescription, seen: np.ndarray, folder: RunFolder) -> None:
+    """Keeps what a pretrained network makes of the chips before it learns their labels, wrong ones too.
 
-    A fine-tuned network has learnt the wrong labels too.
+    `seen` holds the prepared training and validation chips.
     """
+    settings = voter.setup.settings
+    has_random_layers = (
+        settings.weights == "none" or settings.head == "dense" or LOSSES[settings.loss].projected
+    )
+    if has_random_layers or any(plan.is_frozen for plan in run.voters):
+        return
+    learnt = seen if run.recipe.merge_validation else seen[~run.held_out]
+    with written_whole(folder.starting_features) as scratch:
+        np.savez(scratch, features=Ensemble([voter]).features(learnt, "one"))
+
+
+def has_unbiased_features(model: TrainedModel) -> bool:
+    is_any_frozen = any(voter.is_frozen for voter in model.description.voters)
+    return is_any_frozen or RunFolder(model.run_dir).starting_features.exists()
+
+
+def unbiased_features(model: TrainedModel) -> np.ndarray:
+    """The training chips' features from networks that have not learnt their labels, where there are any."""
+    if (path := RunFolder(model.run_dir).starting_features).exists():
+        with opened_arrays(path, "delete it") as stored:
+            return stored["features"]
     features = model.require_postprocessing().references
     voters = model.description.voters
     widths = [model.network_of(voter).output["embedding"].shape[-1] for voter in voters]

@@ -17,7 +17,6 @@ from sar_keras.runs.folder import MAX_CACHED_MULTIPLY_ADDS, RunFolder
 from sar_keras.utils.backend import LEFT_OUT_UNDER_JAX, plain_errors, uses_tensorflow
 from sar_keras.utils.console import say
 from sar_keras.utils.storage import remove, written_whole
-from sar_keras.utils.views import as_model_input
 
 
 def save_model(classifier: keras.Model, folder: RunFolder) -> None:
@@ -65,9 +64,9 @@ def _write_cache(classifier: keras.Model, traced: Any, run: RunDescription, fold
 
     random = np.random.default_rng(0)
     # The fourth power makes them mostly dark, as chips are.
-    views = {name: random.random((2, *view.shape), np.float32) ** 4 for name, view in run.spec.views.items()}
-    cached = Engine(folder, classifier).run(views)
-    plain = classifier(as_model_input(views))
+    images = random.random((2, *run.spec.shape), np.float32) ** 4
+    cached = Engine(folder, classifier).run(images)
+    plain = classifier(images)
     if not all(
         np.allclose(cached[name], plain[name], atol=TOLERANCE) for name in ("probabilities", "embedding")
     ):

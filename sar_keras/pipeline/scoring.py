@@ -75,7 +75,7 @@ def _log_scores(
         embeddings = np.stack([prediction.embedding for prediction in predictions])
         log.write_embeddings(embeddings, inputs.test.images, run.records("test"))
     else:
-        embeddings = model.run(inputs.seen.views)["embedding"]
+        embeddings = model.run(inputs.seen.images)["embedding"]
         log.write_embeddings(embeddings, inputs.seen.images, run.records(*SEEN))
 
 

@@ -13,6 +13,7 @@ from sar_keras.chips.speckle import resolution_cell
 from sar_keras.config.options import ReadOptions
 from sar_keras.datasets.survey import SurveyedChip
 from sar_keras.preparation.prepare import cut_window, resize
+from sar_keras.preparation.range_axis import edge_skews, is_range_vertical
 from sar_keras.sidelobe import suppress
 from sar_keras.utils.parallel import map_in_threads
 
@@ -46,6 +47,9 @@ class Measurements:
     cell: float  # the width of a resolution cell
     dynamic_range: float  # the target's bright pixels over the sea
     black_share: float  # the share of pixels that are 0
+
+    states_look: bool = False  # whether any chip states the radar's look direction
+    looks_vertically: bool = False  # whether range seems to run up or down the chips, and not across
 
     # The distinct values of `Chip.polarisations`, and of `Chip.scene_flags`.
     polarisations: list[list[str]] = field(default_factory=list)
@@ -85,6 +89,7 @@ def measure_chips(chips: Sequence[SurveyedChip], options: ReadOptions) -> Measur
     def quantile(name: str, share: float) -> float:
         return float(np.quantile([values[name] for values in by_chip], share).round(2))
 
+    states_look = any(chip.look for chip in chips)
     return Measurements(
         bands=chips[0].bands,
         spacing=spacing,
@@ -97,8 +102,17 @@ def measure_chips(chips: Sequence[SurveyedChip], options: ReadOptions) -> Measur
         cell=quantile("cell", 0.5),
         dynamic_range=quantile("dynamic_range", 0.5),
         black_share=quantile("black_share", 0.5),
+        states_look=states_look,
+        looks_vertically=not states_look and _looks_vertically(by_chip),
         polarisations=_distinct(chip.polarisations for chip in chips),
         scene_flags=_distinct(chip.scene_flags for chip in chips if chip.scene_flags is not None),
+    )
+
+
+def _looks_vertically(by_chip: list[dict[str, float]]) -> bool:
+    return is_range_vertical(
+        np.array([values["vertical_skew"] for values in by_chip]),
+        np.array([values["horizontal_skew"] for values in by_chip]),
     )
 
 
@@ -124,10 +138,14 @@ def _measure(amplitudes: np.ndarray, pixel: np.ndarray) -> dict[str, float]:
             width = bright_width
 
     side = min(*amplitudes.shape, MAX_SPECKLE_SIDE)
+    span = 2 * float(np.abs(points).max())
+    vertical_skew, horizontal_skew = edge_skews(np.minimum(amplitudes, white), span / pixel)
     return {
         "length": length,
         "width": width,
-        "span": 2 * float(np.abs(points).max()),
+        "span": span,
+        "vertical_skew": vertical_skew,
+        "horizontal_skew": horizontal_skew,
         "elongation": length / width,
         "cell": resolution_cell(cut_window(amplitudes, (side, side))) * math.sqrt(pixel.prod()),
         "dynamic_range": white / max(sea, white / 1000),

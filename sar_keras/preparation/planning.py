@@ -20,6 +20,7 @@ UNPLANNED: dict[str, Any] = {
     "exponent": 1.0,
     "stages": 1,
     "shift": 0.0,
+    "flips": "both",
     "epochs": 20,
     "learning_rate": 3e-4,
     "merge_validation": 0.0,
@@ -38,6 +39,9 @@ PIXELS_PER_RESOLUTION_CELL = 2
 MIN_INPUT_LENGTH = 64
 MAX_STRIP_LENGTH = 128
 MAX_SQUARE_SIDE = 96
+# Where the strip and the square both have a network, the two share the time that one would take.
+MAX_SHARED_STRIP_LENGTH = 96
+MAX_SHARED_SQUARE_SIDE = 64
 MIN_STRIP_WIDTH = 32
 STRIDE = 16  # of the network's last stage
 
@@ -48,11 +52,14 @@ WIDE_RANGE = 100
 # Steps times input pixels, so that a small input, which is cheap, trains for longer.
 PIXEL_BUDGET = 2.4e6
 MIN_STEPS, MAX_STEPS = 400, 800
+MIN_STEPS_PER_CLASS = 80
 MIN_EPOCHS, MAX_EPOCHS = 10, 80
 LEARNING_RATE = 6e-4
 
 
-def plan_run(recipe: Recipe, measured: Measurements, chips: int) -> tuple[Recipe, PreparationSpec]:
+def plan_run(
+    recipe: Recipe, measured: Measurements, chips: int, classes: int
+) -> tuple[Recipe, PreparationSpec]:
     """The recipe with its open settings filled in, and its preparation. It will learn from `chips` chips."""
     if recipe.is_planned:
         is_turned = _is_turned(recipe, measured)
@@ -61,7 +68,7 @@ def plan_run(recipe: Recipe, measured: Measurements, chips: int) -> tuple[Recipe
         else:
             window = _cropped_window(recipe.crop, measured)
         recipe = recipe.filled(_input_size(recipe, measured, window, is_turned))
-        recipe = recipe.filled(_training(recipe, measured, chips))
+        recipe = recipe.filled(_training(recipe, measured, chips, classes))
     else:
         recipe = with_fixed_values(recipe)
         window = _cropped_window(recipe.crop or 0, measured)
@@ -93,6 +100,7 @@ def _preparation(recipe: Recipe, measured: Measurements, window: float) -> Prepa
         speckle_side=round(np.clip(measured.smallest_side, MIN_SPECKLE_SIDE, MAX_SPECKLE_SIDE)),
         flat_sea=recipe.sea == "flat",
         exponent=recipe.exponent or 1.0,
+        aligns_look=measured.states_look,
     )
 
 
@@ -121,7 +129,10 @@ def _input_size(recipe: Recipe, measured: Measurements, window: float, is_turned
         return max(recipe.min_side, min(max(rounded, least), most))
 
     resolution_cells = window / measured.cell
-    longest = MAX_STRIP_LENGTH if is_turned else MAX_SQUARE_SIDE
+    if "unturned" in recipe.used_voters:
+        longest = MAX_SHARED_STRIP_LENGTH if is_turned else MAX_SHARED_SQUARE_SIDE
+    else:
+        longest = MAX_STRIP_LENGTH if is_turned else MAX_SQUARE_SIDE
     length = recipe.image_size or in_whole_strides(
         PIXELS_PER_RESOLUTION_CELL * resolution_cells, MIN_INPUT_LENGTH, longest
     )
@@ -129,21 +140,37 @@ def _input_size(recipe: Recipe, measured: Measurements, window: float, is_turned
     return {"image_size": length, "strip_width": width if is_turned else 0}
 
 
-def _training(recipe: Recipe, measured: Measurements, chips: int) -> dict[str, Any]:
-    length = recipe.image_size or 0
-    input_pixels = length * (recipe.strip_width or length)
-    steps = np.clip(PIXEL_BUDGET / input_pixels, MIN_STEPS, MAX_STEPS)
-    steps_per_epoch = math.ceil(chips / recipe.batch_size)
+def _training(recipe: Recipe, measured: Measurements, chips: int, classes: int) -> dict[str, Any]:
     return {
         "exponent": _exponent(measured.dynamic_range),
         "stages": 3 if recipe.head == "ship" else 1,
+        "flips": _flips(recipe, measured),
         "shift": 0.04,
         # A radar image changes with the heading, so a chip that is turned far looks like no real one.
         "rotation": 10.0,
-        "epochs": int(np.clip(round(steps / steps_per_epoch), MIN_EPOCHS, MAX_EPOCHS)),
+        "epochs": _epochs(recipe, chips, classes),
         "learning_rate": LEARNING_RATE,
         "merge_validation": 0.4 if recipe.keep == "last" else 0.0,
     }
+
+
+def _epochs(recipe: Recipe, chips: int, classes: int) -> int:
+    steps_per_epoch = math.ceil(chips / recipe.batch_size)
+    if recipe.steps:
+        return math.ceil(recipe.steps / steps_per_epoch)
+    length = recipe.image_size or 0
+    input_pixels = length * (recipe.strip_width or length)
+    if "unturned" in recipe.used_voters:
+        input_pixels += MAX_SHARED_SQUARE_SIDE**2
+    steps = np.clip(max(PIXEL_BUDGET / input_pixels, MIN_STEPS_PER_CLASS * classes), MIN_STEPS, MAX_STEPS)
+    return int(np.clip(round(steps / steps_per_epoch), MIN_EPOCHS, MAX_EPOCHS))
+
+
+def _flips(recipe: Recipe, measured: Measurements) -> str:
+    """Shadow and layover point along the range, so a chip that is mirrored that way is like no real one."""
+    if recipe.strip_width:
+        return "both"  # turning has lost that direction already
+    return "horizontal" if measured.looks_vertically else "vertical"
 
 
 def _exponent(dynamic_range: float) -> float:

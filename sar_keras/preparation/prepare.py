@@ -5,15 +5,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
 from sar_keras.chips.amplitudes import clean_bands
+from sar_keras.chips.look import Look, looking_right
 from sar_keras.chips.raster import MAX_PIXELS
-from sar_keras.chips.reading import load_chip
+from sar_keras.chips.reading import Chip, load_chip
 from sar_keras.chips.records import ChipRecord, Spacing
 from sar_keras.chips.speckle import speckle_statistics
 from sar_keras.config.options import ReadOptions
@@ -22,33 +22,25 @@ from sar_keras.preparation.sea import flatten_sea
 from sar_keras.preparation.spec import PreparationSpec
 from sar_keras.preparation.strip import cut_strip, find_axis
 from sar_keras.sidelobe import suppress
-from sar_keras.utils.batching import take_rows
-from sar_keras.utils.views import MAIN_VIEW, as_model_input
 
 
 @dataclass(frozen=True)
 class Prepared:
     """One chip, or many along a first axis."""
 
-    views: dict[str, np.ndarray]
+    images: np.ndarray
     speckle: np.ndarray  # from `speckle_statistics`
 
     @classmethod
     def stack(cls, chips: Sequence["Prepared"]) -> "Prepared":
-        views = {name: np.stack([chip.views[name] for chip in chips]) for name in chips[0].views}
-        return cls(views, np.stack([chip.speckle for chip in chips]))
-
-    @property
-    def images(self) -> np.ndarray:
-        """The main view."""
-        return self.views[MAIN_VIEW]
+        return cls(np.stack([chip.images for chip in chips]), np.stack([chip.speckle for chip in chips]))
 
     def take(self, rows: np.ndarray) -> "Prepared":
-        return Prepared(take_rows(self.views, rows), self.speckle[rows])
+        return Prepared(self.images[rows], self.speckle[rows])
 
 
-def prepare_chip(amplitudes: ArrayLike, spec: PreparationSpec, spacing: Spacing | None = None) -> Any:
-    """The model's input: float32 in 0..1, of shape `spec.shape`. For several views, a dict of such arrays.
+def prepare_chip(amplitudes: ArrayLike, spec: PreparationSpec, spacing: Spacing | None = None) -> np.ndarray:
+    """The model's input: float32 in 0..1, of shape `spec.shape`, with its views side by side.
 
     Args:
         amplitudes: a 2-D array, or (height, width, bands). NaN and fill values are no data.
@@ -58,28 +50,32 @@ def prepare_chip(amplitudes: ArrayLike, spec: PreparationSpec, spacing: Spacing 
     Example:
         image = prepare_chip(read_chip("ship.tif"), load_model("runs/mine").description.spec)
     """
-    return as_model_input(prepare_amplitudes(amplitudes, spec, spacing).views)
+    return prepare_amplitudes(amplitudes, spec, spacing).images
 
 
 def prepare_record(record: ChipRecord, options: ReadOptions, spec: PreparationSpec) -> Prepared:
     with naming_memory_errors(record.path):
         chip = load_chip(record, options)
         try:
-            return prepare_amplitudes(chip.bands, spec, chip.spacing)
+            return prepare_amplitudes(chip.bands, spec, chip.spacing, chip.look)
         except InputError as error:
             raise ChipError(record.path, str(error)) from None
 
 
 def prepare_amplitudes(
-    amplitudes: ArrayLike, spec: PreparationSpec, spacing: Spacing | None = None
+    amplitudes: ArrayLike, spec: PreparationSpec, spacing: Spacing | None = None, look: Look | None = None
 ) -> Prepared:
     chip = clean_bands(amplitudes, spec.bands)
+    if spec.aligns_look:
+        chip, spacing = looking_right(chip, spacing, look)
     if spec.resamples_first:
         chip = at_run_spacing(chip, spec, spacing)
         spacing = None
-    views = {name: _prepare_view(chip, view, spacing) for name, view in spec.views.items()}
+    image = np.zeros(spec.shape, np.float32)
+    for view, panel in zip(spec.views, spec.panels, strict=True):
+        image[: panel.rows, panel.left : panel.right] = _prepare_view(chip, view, spacing)
     centre = cut_window(chip, (spec.speckle_side, spec.speckle_side))
-    return Prepared(views, speckle_statistics(centre[..., 0]))
+    return Prepared(image, speckle_statistics(centre[..., 0]))
 
 
 def _prepare_view(chip: np.ndarray, spec: PreparationSpec, spacing: Spacing | None) -> np.ndarray:
@@ -108,6 +104,12 @@ def _white_level(band: np.ndarray, spec: PreparationSpec) -> float:
         return spec.fixed_scale
     ranked = np.partition(band.ravel(), -spec.white_rank)[-spec.white_rank]
     return max(ranked, spec.least_white * band.max()) or 1
+
+
+def as_served(chip: Chip, spec: PreparationSpec) -> np.ndarray:
+    """What the exported models take: amplitudes at the run's spacing, and with the run's look direction."""
+    bands, spacing = looking_right(chip.bands, chip.spacing, chip.look if spec.aligns_look else None)
+    return at_run_spacing(bands, spec, spacing)
 
 
 def at_run_spacing(chip: np.ndarray, spec: PreparationSpec, spacing: Spacing | None) -> np.ndarray:

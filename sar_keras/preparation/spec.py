@@ -8,7 +8,7 @@ from sar_keras.chips.raster import MAX_PIXELS
 from sar_keras.chips.records import Spacing
 from sar_keras.errors import InputError
 from sar_keras.preparation.strip import MARGIN
-from sar_keras.utils.views import view_name
+from sar_keras.utils.views import Panel, shape_holding
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +33,8 @@ class PreparationSpec:
     # Whether a chip is resampled to `spacing` first. If not, its window is cut at its own spacing.
     resamples_first: bool = True
     retries_streaks: bool = True  # as in `sidelobe.suppress`
+    # Whether a chip that states the radar's look direction is first mirrored, so that the radar looks right.
+    aligns_look: bool = False
     # The views of voters that do not see this one. They have the same spacing and bands.
     other_views: tuple["PreparationSpec", ...] = ()
 
@@ -46,13 +48,24 @@ class PreparationSpec:
         return cls(**stored | tuples)
 
     @property
-    def views(self) -> dict[str, "PreparationSpec"]:
-        """This view and the others, by name."""
-        return {view_name(index): view for index, view in enumerate((self, *self.other_views))}
+    def views(self) -> tuple["PreparationSpec", ...]:
+        """This view and the others, from left to right in a prepared chip."""
+        return self, *self.other_views
+
+    @property
+    def panels(self) -> list[Panel]:
+        """Where each of `views` lies in a prepared chip."""
+        panels = []
+        left = 0
+        for view in self.views:
+            panels.append(Panel(view.image_size, view.strip_width or view.image_size, left))
+            left = panels[-1].right
+        return panels
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        return self.image_size, self.strip_width or self.image_size, self.bands
+        """That of a prepared chip."""
+        return *shape_holding(self.panels), self.bands
 
     @property
     def square_side(self) -> int:

@@ -9,7 +9,6 @@ from sar_keras.config.catalogue import VOTERS
 from sar_keras.config.recipe import Recipe
 from sar_keras.config.recipe_groups import ViewSettings
 from sar_keras.preparation.spec import PreparationSpec
-from sar_keras.utils.views import MAIN_VIEW, view_name
 
 # Between the seeds of a run's trained networks: far more than a study's repeats, whose seeds are 1 apart.
 SEED_STEP = 1_000_003
@@ -26,7 +25,7 @@ class VoterPlan:
     kind: str  # a key of `VOTERS`
     is_frozen: bool = False  # as in `VoterKind`
     size_share: float = 1.0  # its backbone's input, as a share of its view's size
-    view: str = MAIN_VIEW
+    view: int = 0  # an index into the preparation's `views`
     settings: dict[str, Any] = field(default_factory=dict)  # those that differ from the run's recipe
 
 
@@ -58,7 +57,7 @@ def plan_voters(asked: Recipe, planner: Planner) -> tuple[Recipe, PreparationSpe
                 kind=kind_name,
                 is_frozen=kind.is_frozen,
                 size_share=size_share,
-                view=view_name(views.index(view)),
+                view=views.index(view),
                 settings=own_recipe.changes_from(recipe.to_dict()),
             )
         )
@@ -69,5 +68,5 @@ def _kinds_and_sizes(recipe: Recipe) -> list[tuple[str, float]]:
     return [
         *(("network", share) for share in recipe.members),
         *(("probe", share) for share in recipe.used_probes),
-        *((name, 1.0) for name in recipe.voters),
+        *((name, 1.0) for name in recipe.used_voters),
     ]

@@ -1,6 +1,5 @@
 """report.html: one page that needs no other file."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -57,7 +56,7 @@ class Report:
     spec: PreparationSpec
     plan: list[str]
     flags: list[str]
-    has_probes: bool
+    has_unbiased_features: bool  # whether the labels were checked on features that never learnt them
     history: list[dict[str, float]]
     suspects: list[Suspect] | None  # None where the training chips are not at hand
 
@@ -99,12 +98,5 @@ def _stages(report: Report, record: ChipRecord) -> dict[str, Any]:
         "suppressed": chip_picture(
             cut_window(suppress(chip.amplitudes, method).image, amplitudes.shape), like=amplitudes
         ),
-        "prepared": picture(_side_by_side(prepared.views.values())),
+        "prepared": picture(np.hstack(list(np.moveaxis(prepared.images, -1, 0)))),
     }
-
-
-def _side_by_side(views: Collection[np.ndarray]) -> np.ndarray:
-    """Every band of every view, on white."""
-    height = max(len(view) for view in views)
-    bands = [band for view in views for band in np.moveaxis(view, -1, 0)]
-    return np.hstack([np.pad(band, ((0, height - len(band)), (0, 0)), constant_values=1) for band in bands])

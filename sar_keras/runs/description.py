@@ -47,11 +47,14 @@ class RunDescription:
         cls, asked: Recipe, chips: list[dict[str, Any]], split_kind: str, measured: Measurements
     ) -> Self:
         seen_chips = sum(chip["split"] in SEEN for chip in chips)
-        recipe, spec, voters = plan_voters(asked, lambda recipe: plan_run(recipe, measured, seen_chips))
+        classes = sorted({chip["label"] for chip in chips})
+        recipe, spec, voters = plan_voters(
+            asked, lambda recipe: plan_run(recipe, measured, seen_chips, len(classes))
+        )
         return cls(
             asked=asked,
             recipe=recipe,
-            classes=sorted({chip["label"] for chip in chips}),
+            classes=classes,
             spec=spec,
             voters=voters,
             chips=chips,

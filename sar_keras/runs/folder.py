@@ -40,6 +40,7 @@ class RunFolder:
         self.split = self.path / "split.csv"
         self.seen_chips = self.path / "seen_chips.npz"
         self.simulated_chips = self.path / "simulated_chips"
+        self.starting_features = self.path / "starting_features.npz"
         self.checkpoint = self.path / "checkpoint.npz"
         self.tensorboard = self.path / "tensorboard"
         self.model = self.path / "model.keras"

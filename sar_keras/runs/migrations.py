@@ -23,6 +23,8 @@ from sar_keras.utils.storage import opened_arrays
 
 RUN_FORMAT = 6
 PREPARED_FORMAT = 4
+# The defaults that have changed since run format 5 and format 3 of prepared.npz.
+ONE_VIEW_DEFAULTS = {"probes": (1.0,), "voters": (), "flips": "both"}
 Json = dict[str, Any]
 
 
@@ -31,11 +33,15 @@ class Allowances:
     """What repeating a command must not hold against something that an earlier release wrote."""
 
     had_other_defaults: bool = False
+    had_one_view: bool = False  # its defaults were `ONE_VIEW_DEFAULTS`
     had_other_split_rules: bool = False  # for finding near-duplicates and pixel spacings
     unwritten_files: tuple[str, ...] = ()
 
     def changed_flags(self, stored: Mapping[str, Any], now: Settings) -> list[str]:
         changed = now.changes_from(stored)
+        if self.had_one_view and isinstance(now, Recipe):
+            changed_by_then = with_one_view_defaults(now).changes_from(stored)
+            changed = {name: value for name, value in changed.items() if name in changed_by_then}
         if not self.had_other_defaults:
             return list(changed)
         # A flag that is left at its default is no change. Nor is co, which was then the name of each.
@@ -45,6 +51,16 @@ class Allowances:
             for name, value in changed.items()
             if value != defaults[name] and {as_text(stored[name]), value} != {"co", "each"}
         ]
+
+
+def with_one_view_defaults(recipe: Recipe) -> Recipe:
+    """What the same flags meant to a release whose default was one network and a probe."""
+    left_out: Json = {
+        name: value
+        for name, value in ONE_VIEW_DEFAULTS.items()
+        if getattr(recipe, name) == getattr(Recipe, name)
+    }
+    return replace(recipe, **left_out)
 
 
 def upgrade_run(stored: Json) -> tuple[Json, Allowances]:
@@ -59,6 +75,7 @@ def upgrade_run(stored: Json) -> tuple[Json, Allowances]:
     first_written_in = {"suspect_labels.csv": 3, "review.html": 4}
     return stored, Allowances(
         had_other_defaults=version < 4,
+        had_one_view=version < 6,
         had_other_split_rules=version < 5,
         unwritten_files=tuple(name for name, first in first_written_in.items() if version < first),
     )
@@ -78,7 +95,7 @@ def _run_to_format_4(stored: Json) -> Json:
 
 def _run_to_format_6(stored: Json) -> Json:
     """Lists the voters, which followed from the recipe."""
-    recipe = stored["recipe"]
+    recipe = stored["recipe"] | {"voters": []}
 
     def voter(kind: str, number: int, size_share: float, settings: Json) -> Json:
         name = f"{kind}_{number}" if number else kind
@@ -99,7 +116,12 @@ def _run_to_format_6(stored: Json) -> Json:
         frozen = {"loss": "cross_entropy", "freeze_base": True}
         voters += [voter("probe", number, share, frozen) for number, share in enumerate(recipe["probes"])]
     preparation = upgrade_preparation(stored["preparation"])
-    return stored | {"voters": voters, "preparation": preparation, "speckle_model": stored["grain"]}
+    return stored | {
+        "recipe": recipe,
+        "voters": voters,
+        "preparation": preparation,
+        "speckle_model": stored["grain"],
+    }
 
 
 def upgrade_preparation(stored: Json) -> Json:
@@ -162,7 +184,7 @@ def upgrade_prepared_index(index: Json) -> tuple[Json, Allowances]:
         index["infers_scale"] = False
     if version < 4:
         index["specs"] = [upgrade_preparation(spec) for spec in index["specs"]]
-    return index, Allowances(had_other_defaults=version < 2)
+    return index, Allowances(had_other_defaults=version < 2, had_one_view=version < 4)
 
 
 def _prepared_to_format_2(index: Json) -> Json:

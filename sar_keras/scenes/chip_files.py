@@ -11,6 +11,7 @@ from sar_keras.chips.georeference import Georeference
 from sar_keras.chips.provenance import SCENE_FLAGS, Provenance
 from sar_keras.chips.tiff import write_tiff
 from sar_keras.config.settings import as_text
+from sar_keras.scenes.orbit import look_at
 from sar_keras.scenes.scene import Scene, chip_corner
 
 
@@ -23,11 +24,17 @@ def write_chip(path: Path, scene: Scene, position: np.ndarray) -> None:
     if len(polarisations) == 2 and not all(polarisations):
         polarisations = ["co", "cross"]  # as --band has them
     georeference = _georeference_of_chip(scene, position)
+    provenance = Provenance(
+        is_cut=True,
+        is_simulated=scene.is_simulated,
+        scene_flags=_scene_flags(scene),
+        look=look_at(scene, position),
+    )
     write_tiff(
         path,
         read_chip_at(scene, position),
         names=[band_name(polarisation) for polarisation in polarisations],
-        provenance=Provenance(is_cut=True, is_simulated=scene.is_simulated, scene_flags=_scene_flags(scene)),
+        provenance=provenance,
         **georeference.as_profile() if georeference else {},
     )
 

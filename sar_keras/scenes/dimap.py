@@ -1,4 +1,4 @@
-"""The BEAM-DIMAP header in which SNAP keeps a GeoTIFF's band names and times. GDAL does not read it."""
+"""The BEAM-DIMAP header in which SNAP keeps a GeoTIFF's band names, times and pass. GDAL does not read it."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ class SnapHeader:
     band_names: tuple[str, ...]  # empty unless there is one for each of the file's bands
     nodata: float | None
     time: datetime | None  # the scene's middle
+    is_ascending: bool | None
+    looks_left: bool
 
 
 def read_snap_header(path: Path, band_count: int) -> SnapHeader | None:
@@ -39,4 +41,14 @@ def read_snap_header(path: Path, band_count: int) -> SnapHeader | None:
             for end in ("START", "STOP")
         )
         time = start + (stop - start) / 2
-    return SnapHeader(names if len(names) == band_count else (), nodata, time)
+    return SnapHeader(
+        band_names=names if len(names) == band_count else (),
+        nodata=nodata,
+        time=time,
+        is_ascending={"ascending": True, "descending": False}.get(_attribute(root, "PASS")),
+        looks_left=_attribute(root, "antenna_pointing") == "left",
+    )
+
+
+def _attribute(root: ElementTree.Element, name: str) -> str:
+    return (root.findtext(f".//MDATTR[@name='{name}']") or "").strip().lower()

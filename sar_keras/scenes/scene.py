@@ -19,6 +19,7 @@ from sar_keras.chips.reading import read_amplitudes
 from sar_keras.chips.records import Spacing
 from sar_keras.errors import InputError
 from sar_keras.scenes.control_grid import ControlPointSpline
+from sar_keras.scenes.dimap import SnapHeader
 from sar_keras.scenes.products import SENTINEL_1, Product
 from sar_keras.scenes.scene_bands import SceneReading, select_scene_bands, with_run_scale
 from sar_keras.scenes.scene_file import SceneFile
@@ -88,6 +89,10 @@ class Scene:
         path, _ = self._tables_of(self.path)
         return Annotation.read(path) if path else None
 
+    @property
+    def snap_header(self) -> SnapHeader | None:
+        return self.files[self.path].snap_header
+
     @functools.cached_property
     def calibrations(self) -> list[Calibration]:
         """One for each band, or none."""
@@ -156,8 +161,7 @@ class Scene:
             return self.stated_time
         if self.annotation:
             return self.annotation.time_at(row)
-        header = self.files[self.path].snap_header
-        return (header and header.time) or self.product.time
+        return (self.snap_header and self.snap_header.time) or self.product.time
 
     def to_ground(self, row: float, column: float) -> np.ndarray | None:
         """As `Georeference.to_ground`."""

@@ -34,7 +34,7 @@ class Entry:
     """What the runs on one split share."""
 
     options: dict[str, Any]  # its `SplitOptions`
-    specs: list[int]  # spec i has the arrays rows_i and speckle_i, and VIEW_i for each of its views
+    specs: list[int]  # spec i has the arrays rows_i, images_i and speckle_i
     parts: list[str]
     groups: list[int]
     split_kind: str
@@ -78,7 +78,7 @@ class PreparedChips:
             )
             self.require(run)
             return run
-        if asked.voters:
+        if asked.used_voters:
             raise InputError(f"{self.path}: has no measurements by which to plan --voters; {REMEDY}")
         stored_spec = self.specs[entry.specs[0]]
         recipe, spec, voters = plan_voters(
@@ -117,8 +117,7 @@ class PreparedChips:
         number = self.specs.index(run.spec)
         with opened_arrays(self.path, REMEDY) as stored:
             rows = stored[f"rows_{number}"]
-            views = {name: stored[f"{name}_{number}"] for name in run.spec.views}
-            chips = Prepared(views, migrations.prepared_speckle(stored, number))
+            chips = Prepared(stored[f"images_{number}"], migrations.prepared_speckle(stored, number))
         return [chips.take(np.searchsorted(rows, run.indices(*wanted))) for wanted in parts]
 
     def as_seen(self, indices: list[int]) -> SeenChips:
@@ -153,7 +152,7 @@ def write_prepared(
     for number, (spec, rows) in enumerate(rows_of.items()):
         # A study's variants share how chips are read.
         prepared = prepare_all([survey.chips[row].record for row in sorted(rows)], runs[0].recipe, spec)
-        arrays |= {f"{name}_{number}": values for name, values in prepared.views.items()}
+        arrays[f"images_{number}"] = prepared.images
         arrays[f"speckle_{number}"] = prepared.speckle
         arrays[f"rows_{number}"] = np.array(sorted(rows))
     index = {

@@ -13,6 +13,7 @@ from sar_keras.errors import InputError, first_line, require_path
 from sar_keras.reports.tables import as_plain_text
 from sar_keras.runs.earlier import survey_for
 from sar_keras.studies.dask_executor import require_dask, run_on_dask
+from sar_keras.studies.earlier_defaults import with_defaults_kept
 from sar_keras.studies.job import Job, folder_of
 from sar_keras.studies.local_executor import run_locally
 from sar_keras.studies.prepared import PreparedChips, write_prepared
@@ -56,6 +57,7 @@ def run_study(
     marker = study_dir / "study.json"
     _refuse_other_folder(marker)
     with locked_folder(study_dir / ".lock", ANOTHER_FOLDER, keep_file=marker.exists):
+        study = with_defaults_kept(study, study_dir, Path(prepared).absolute() if prepared else None)
         runs = [run for run in study.runs() if study.selects(run) or folder_of(run, study_dir).is_finished]
         for run in runs:
             folder_of(run, study_dir).refuse_other_recipe(run.recipe)

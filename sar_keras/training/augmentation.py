@@ -7,6 +7,8 @@ from typing import Any, Self
 import numpy as np
 from keras import ops
 
+from sar_keras.config.recipe_groups import FLIP_AXES
+
 AUGMENTATION_STREAM = 2
 
 
@@ -28,7 +30,7 @@ class Augmentation:
         count, height, width = shape[:3]
         sides = np.array([width, height])
         angle = np.radians(random.uniform(-1, 1, count) * self.rotation)
-        may_flip = np.array([self.flips != "none", self.flips == "both"])
+        may_flip = np.isin([2, 1], FLIP_AXES[self.flips])  # x, then y
         signs = np.where(may_flip & (random.random((count, 2)) < 0.5), -1, 1)
         shift = random.uniform(-self.shift, self.shift, (count, 2)) * sides
         gains = random.uniform(1 - self.intensity_jitter, 1 + self.intensity_jitter, count)

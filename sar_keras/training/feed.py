@@ -18,7 +18,7 @@ def prepare_all(
 ) -> Prepared:
     """The chips are kept as arrays, since weighted sampling needs any of them at any step."""
     count = len(records)
-    views = {name: np.zeros((count, *view.shape), np.float32) for name, view in spec.views.items()}
+    images = np.zeros((count, *spec.shape), np.float32)
     speckle = np.zeros((count, len(LAGS)), np.float32)
     errors: dict[int, InputError] = {}
 
@@ -29,8 +29,7 @@ def prepare_all(
             # If it were raised here, TensorFlow would wrap it in a traceback.
             errors[int(index)] = error
             return index
-        for name, image in chip.views.items():
-            views[name][index] = image
+        images[index] = chip.images
         speckle[index] = chip.speckle
         return index
 
@@ -46,4 +45,4 @@ def prepare_all(
     for index in progress(finished, "Preparing", total=count):
         if index in errors:
             raise errors[index]
-    return Prepared(views, speckle)
+    return Prepared(images, speckle)

@@ -19,14 +19,6 @@ def take_rows(arrays: NamedArrays, rows: slice | np.ndarray) -> dict[str, np.nda
     return {name: values[rows] for name, values in arrays.items()}
 
 
-def count_rows(arrays: NamedArrays) -> int:
-    return len(next(iter(arrays.values())))
-
-
-def split_rows(arrays: NamedArrays, size: int) -> list[dict[str, np.ndarray]]:
-    return [take_rows(arrays, rows) for rows in batch_slices(count_rows(arrays), size)]
-
-
 def join_rows(batches: Sequence[NamedArrays]) -> dict[str, np.ndarray]:
     return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
 

@@ -1,26 +1,31 @@
-"""A view is one way to prepare a chip for a network, such as a strip along the hull or the unturned square.
+"""A view is one way to show a chip to a network, such as a strip along the hull or the unturned square.
 
-Most runs have one view. Their model takes an array, and a model of several views takes a dict of arrays.
+A prepared chip is one array, which holds all its views side by side, with zeros below the shorter ones.
 """
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-MAIN_VIEW = "images"
-# Prepared chips by the name of their view, which is also that of the model's input.
-Views = Mapping[str, np.ndarray]
+
+@dataclass(frozen=True)
+class Panel:
+    """Where one view lies in a prepared chip."""
+
+    rows: int
+    columns: int
+    left: int = 0
+
+    @property
+    def right(self) -> int:
+        return self.left + self.columns
+
+    def cut(self, images: np.ndarray) -> np.ndarray:
+        """From a batch of prepared chips. The result shares their memory."""
+        return images[:, : self.rows, self.left : self.right]
 
 
-def view_name(index: int) -> str:
-    """images, images_2, images_3 and so on."""
-    return f"{MAIN_VIEW}_{index + 1}" if index else MAIN_VIEW
-
-
-def as_model_input(views: Mapping[str, Any]) -> Any:
-    return views[MAIN_VIEW] if len(views) == 1 else dict(views)
-
-
-def as_views(model_input: Any) -> dict[str, Any]:
-    return dict(model_input) if isinstance(model_input, Mapping) else {MAIN_VIEW: model_input}
+def shape_holding(panels: Sequence[Panel]) -> tuple[int, int]:
+    """The rows and columns of a prepared chip."""
+    return max(panel.rows for panel in panels), max(panel.right for panel in panels)

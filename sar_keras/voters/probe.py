@@ -23,15 +23,17 @@ class Probe(Voter):
     def __init__(self, setup: VoterSetup) -> None:
         super().__init__(setup)
         head = head_of(self.network)
-        *_, self._standardise, self._dense = head.layers
+        kinds = keras.layers.BatchNormalization | keras.layers.Dense
+        self._standardise, self._dense = (layer for layer in head.layers if isinstance(layer, kinds))
         self._pooling = keras.Model(head.input, self._standardise.input)
         # The backbone never changes, so each image goes through it only once.
         self._pooled_by_digest: dict[bytes, np.ndarray] = {}
 
-    def fit(self, images: np.ndarray, targets: np.ndarray, flips: str) -> None:
-        pooled = run_on_flips(self._pooled, images, "none" if flips == "none" else "all")
+    def fit(self, images: np.ndarray, targets: np.ndarray, flip_views: str) -> None:
+        learnt_views = "none" if flip_views == "none" else "all"
+        pooled = run_on_flips(self._pooled, images, learnt_views, self.setup.settings.flips)
         # If it will be shown one flip of a chip, it learns from each. If all, it learns from their mean.
-        if flips == "all":
+        if flip_views == "all":
             pooled = pooled.mean(axis=0, keepdims=True)
         rows_per_chip = len(pooled)
         rows = np.concatenate(pooled)

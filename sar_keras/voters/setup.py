@@ -10,7 +10,7 @@ from sar_keras.models import build_base, build_head, build_network
 from sar_keras.models.backbones.pretrained import build_backbone, input_scaling
 from sar_keras.models.seeding import seed_weights
 from sar_keras.models.stages import without_last_stages
-from sar_keras.utils.views import MAIN_VIEW
+from sar_keras.utils.views import Panel
 
 
 @dataclass(frozen=True)
@@ -19,11 +19,11 @@ class VoterSetup:
 
     Args:
         settings: its own recipe, with nothing left open. Its `weights` may not name a run.
-        shape: the rows, columns and bands of a prepared chip in its view.
+        shape: the rows, columns and bands of its view.
         classes: how many there are.
         chips_per_epoch: how many chips each epoch draws.
         name: unique within its ensemble.
-        view: the name of the view that it takes.
+        left: the column of a prepared chip at which its view starts.
         size_share: its backbone's input, as a share of `shape`.
         scaling: the input scaling, if its weights will be set later. By default, that of `settings.weights`.
         devices: how many share each batch.
@@ -37,10 +37,15 @@ class VoterSetup:
     classes: int
     chips_per_epoch: int = 1
     name: str = "network"
-    view: str = MAIN_VIEW
+    left: int = 0
     size_share: float = 1.0
     scaling: InputScaling | None = None
     devices: int = 1
+
+    @property
+    def panel(self) -> Panel:
+        rows, columns, _ = self.shape
+        return Panel(rows, columns, self.left)
 
     def build_network(self) -> keras.Model:
         base = self._build_base()

@@ -17,7 +17,7 @@ class Voter(ABC):
     All `images` here are prepared chips in the voter's own view.
 
     Example:
-        voter.fit(images, targets, flips="none")
+        voter.fit(images, targets, flip_views="none")
         labels = voter.predict_proba(new_images).argmax(axis=1)
     """
 
@@ -26,10 +26,10 @@ class Voter(ABC):
         self.network = setup.build_network()
 
     @abstractmethod
-    def fit(self, images: np.ndarray, targets: np.ndarray, flips: str) -> None:
+    def fit(self, images: np.ndarray, targets: np.ndarray, flip_views: str) -> None:
         """Sets the weights of `network`. An ensemble may call it again, with more chips or other flips.
 
-        `flips` is what the voter will be shown of a chip when it predicts: none, one or all.
+        `flip_views` is how many of a chip's flips the voter will be shown when it predicts: none, one or all.
         """
 
     def predict_proba(self, images: np.ndarray) -> np.ndarray:
@@ -71,6 +71,6 @@ class EpochVoter(Voter):
     ) -> dict[str, float]:
         """Returns the epoch's logs, with `loss` and `accuracy`. `on_steps` is told of the steps just done."""
 
-    def fit(self, images: np.ndarray, targets: np.ndarray, flips: str) -> None:
+    def fit(self, images: np.ndarray, targets: np.ndarray, flip_views: str) -> None:
         for epoch in range(self.setup.settings.epochs or 0):
             self.fit_epoch(images, targets, epoch, lambda steps: None)

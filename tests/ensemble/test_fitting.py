@@ -39,6 +39,7 @@ USUAL = {
     "schedule": "constant",
     "epochs": 1,
     "head": "pooled",
+    "probes": "1",
 }
 
 
@@ -73,15 +74,14 @@ def voters_for(devices=1, **flags):
 
 def fit(voters, validation_targets=TARGETS, checkpoint=None, stop_after=None):
     """Trains on IMAGES, and validates on a second copy of them."""
-    views = {"images": np.concatenate([IMAGES, IMAGES])}
-    chips = LabelledChips(views, np.concatenate([TARGETS, validation_targets]), np.arange(32))
+    chips = LabelledChips(np.concatenate([IMAGES, IMAGES]), np.concatenate([TARGETS, validation_targets]), np.arange(32))
 
     def interrupt(history):
         if len(history) == stop_after:
             raise KeyboardInterrupt
 
     recipe, is_held_out = voters[0].setup.settings, np.arange(32) >= 16
-    flips = recipe.prediction_flips
+    flips = recipe.used_flip_views
     return Fitted(*fit_ensemble(voters, chips, is_held_out, recipe, flips, False, checkpoint, interrupt))
 
 
@@ -270,10 +270,28 @@ def test_an_ensembles_members_differ_and_its_probe_is_solved_with_its_base_untou
     assert history[-1]["validation_loss"] == pytest.approx(wanted, rel=1e-4)
 
 
-@pytest.mark.parametrize("flips", ["none", "one", "all"])
-def test_an_ensemble_predicts_as_its_keras_model_does(flips):
-    ensemble, views = Ensemble(voters_for(head="ship")), {"images": IMAGES}
-    ensemble.solve(LabelledChips(views, TARGETS, np.arange(16)), flips)
-    outputs = run_model(ensemble.to_keras(flips), IMAGES)
-    np.testing.assert_allclose(ensemble.predict_proba(views, flips), outputs["probabilities"], atol=1e-4)
-    np.testing.assert_allclose(ensemble.features(views, flips), outputs["features"], atol=1e-3)
+@pytest.mark.parametrize("flip_views", ["none", "one", "all"])
+def test_an_ensemble_predicts_as_its_keras_model_does(flip_views):
+    strip, _ = voters_for(head="ship")
+    setup = voters_for(head="ship", flips="vertical")[1].setup
+    square = Probe(replace(setup, shape=(24, 24, 1), left=32))
+    ensemble = Ensemble([strip, square])
+    images = np.concatenate([IMAGES, IMAGES[::-1, :, :24]], axis=2)
+    ensemble.solve(LabelledChips(images, TARGETS, np.arange(16)), flip_views)
+    outputs = run_model(ensemble.to_keras(flip_views), images)
+    predicted = ensemble.predict_proba(images, flip_views)
+    np.testing.assert_allclose(predicted, outputs["probabilities"], atol=1e-4)
+    np.testing.assert_allclose(ensemble.features(images, flip_views), outputs["features"], atol=1e-3)
+
+
+@pytest.mark.parametrize("flip_views", ["one", "all"])
+@pytest.mark.parametrize(
+    ("flips", "ignored"), [("vertical", {1}), ("horizontal", {2}), ("both", {1, 2}), ("none", set())]
+)
+def test_a_model_ignores_only_the_flips_that_it_was_trained_with(flip_views, flips, ignored):
+    classifier = Ensemble(voters_for(flips=flips)).to_keras(flip_views)
+    images = IMAGES * np.linspace(0.2, 1, 32)[:, None] * np.linspace(0.2, 1, 32)[:, None, None]
+    features = classifier(images)["features"]
+    for axis in (1, 2):
+        is_same = np.allclose(classifier(np.flip(images, axis))["features"], features, rtol=0, atol=1e-6)
+        assert is_same == (axis in ignored)

@@ -26,9 +26,9 @@ def assert_forms_agree(chips, **fields):
     spec, prepare = in_graph(**fields)
     for chip in chips:
         raw = chip.astype(np.float32)
-        views, speckle = prepare(np.atleast_3d(raw)[None])
+        images, speckle = prepare(np.atleast_3d(raw)[None])
         wanted = prepare_amplitudes(raw, spec)
-        np.testing.assert_allclose(views["images"][0], wanted.images, atol=2e-4)
+        np.testing.assert_allclose(images[0], wanted.images, atol=2e-4)
         np.testing.assert_allclose(speckle[0], wanted.speckle, atol=2e-4)
 
 
@@ -70,6 +70,12 @@ def test_they_agree_on_a_flattened_sea(strip_width, bands):
     assert_forms_agree(chips, suppression="none", window=(90, 80), **fields)
 
 
+def test_they_agree_on_views_side_by_side():
+    square, _ = in_graph(suppression="none", window=(50, 50), image_size=40)
+    chips = [ship(side, side) for side in (21, 64, 151)]
+    assert_forms_agree(chips, suppression="none", window=(64, 64), strip_width=32, other_views=(square,))
+
+
 def test_they_agree_on_two_bands():
     chips = [np.dstack([ship(side, side), ship(side + 1, side) / 3]) for side in (13, 64, 151)]
     assert_forms_agree(chips, suppression="maxmedian", window=(64, 50), strip_width=32, bands=2)
@@ -79,5 +85,5 @@ def test_a_batch_is_prepared_chip_by_chip():
     spec, prepare = in_graph(suppression="maxmedian", window=(64, 64))
     chips = np.stack([ship(0) * 1.0, ship(1) * 1e-3]).astype(np.float32)
     np.testing.assert_allclose(
-        prepare(chips[..., None])[0]["images"], [prepare_chip(chip, spec) for chip in chips], atol=1e-5
+        prepare(chips[..., None])[0], [prepare_chip(chip, spec) for chip in chips], atol=1e-5
     )

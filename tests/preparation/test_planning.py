@@ -8,6 +8,7 @@ from sar_keras.datasets.survey import survey_dataset
 from sar_keras.preparation import PreparationSpec, prepare_chip
 from sar_keras.preparation.measuring import Measurements, measure_chips
 from sar_keras.preparation.planning import plan_run
+from sar_keras.preparation.voter_planning import plan_voters
 from tests.helpers import save
 
 SHIPS = Measurements(1, None, 512, 512, 160, 34, 190, elongation=4, cell=2.4, dynamic_range=28, black_share=0)
@@ -28,17 +29,18 @@ def test_the_window_holds_the_target_and_only_a_long_one_is_turned(tmp_path, len
     for seed in range(6):
         save(tmp_path / "A" / f"{seed}.tif", target(seed, length, width))
     measured = measure_chips(survey_dataset(tmp_path, Recipe()).chips, Recipe())
-    _, spec = plan_run(Recipe(), measured, 200)
+    _, spec = plan_run(Recipe(), measured, 200, 5)
     assert measured.length == pytest.approx(length, abs=4, rel=0.1)
     assert (bool(spec.strip_width), 1.2 * length < spec.window[0] < 2.3 * length) == (turned, True)
 
 
 def test_each_flag_overrides_its_part_and_the_rest_follows():
-    recipe, spec = plan_run(Recipe(), SHIPS, 640)
+    assert plan_run(Recipe(), SHIPS, 640, 5)[1].shape == (96, 32, 1)
+    recipe, spec = plan_run(Recipe(voters=""), SHIPS, 640, 5)
     assert (spec.shape, spec.window, spec.exponent, recipe.epochs) == ((128, 48, 1), (256, 256), 0.5, 10)
-    assert plan_run(replace(Recipe(), image_size=256), SHIPS, 640)[1].shape == (256, 96, 1)
+    assert plan_run(replace(Recipe(), image_size=256), SHIPS, 640, 5)[1].shape == (256, 96, 1)
     given = {"crop": 200, "strip_width": 0, "exponent": 1, "sea": "keep", "epochs": 3, "learning_rate": 0.1}
-    recipe, spec = plan_run(Recipe(**given), SHIPS, 640)
+    recipe, spec = plan_run(Recipe(**given), SHIPS, 640, 5)
     assert (spec.window, spec.flat_sea, recipe) == ((200, 200), False, replace(recipe, **given))
 
 
@@ -53,7 +55,47 @@ def test_each_flag_overrides_its_part_and_the_rest_follows():
     ],
 )
 def test_each_rule(change, field, value):
-    assert getattr(plan_run(Recipe(), replace(SHIPS, **change), 640)[1], field) == value
+    assert getattr(plan_run(Recipe(), replace(SHIPS, **change), 640, 5)[1], field) == value
+
+
+def voters_of(measured=SHIPS, **flags):
+    recipe, spec, voters = plan_voters(Recipe(**flags), lambda asked: plan_run(asked, measured, 640, 5))
+    return [
+        (voter.kind, spec.views[voter.view].strip_width, replace(recipe, **voter.settings).flips)
+        for voter in voters
+    ]
+
+
+def test_the_default_is_a_strip_and_an_unturned_square_that_keeps_its_range_direction():
+    assert voters_of() == [("network", 32, "both"), ("unturned", 0, "vertical")]
+    assert voters_of(replace(SHIPS, looks_vertically=True))[1] == ("unturned", 0, "horizontal")
+    assert voters_of(flips="none") == [("network", 32, "none"), ("unturned", 0, "none")]
+
+
+def test_a_recipe_that_names_probes_or_is_not_planned_gets_no_second_view():
+    assert voters_of(probes="1") == [("network", 48, "both"), ("probe", 48, "both")]
+    assert voters_of(head="dense") == voters_of(head="dense", probes="1") == [("network", 0, "both")]
+
+
+def test_more_classes_or_the_steps_flag_give_more_epochs():
+    assert [plan_run(Recipe(), SHIPS, 320, classes)[0].epochs for classes in (2, 8, 50)] == [20, 32, 40]
+    assert plan_run(Recipe(steps=2000), SHIPS, 320, 2)[0].epochs == 100
+
+
+@pytest.mark.parametrize("quarter_turns", range(4))
+def test_the_range_axis_is_found_from_the_side_on_which_targets_trail_off(tmp_path, quarter_turns):
+    trail = np.exp(-np.arange(12) / 4)
+    for seed in range(30):
+        chip = np.apply_along_axis(np.convolve, 1, target(seed, 24, 8, side=64), trail, "same")
+        save(tmp_path / "A" / f"{seed}.tif", np.rot90(chip, quarter_turns).astype("f"))
+    measured = measure_chips(survey_dataset(tmp_path, Recipe()).chips, Recipe())
+    assert measured.looks_vertically == (quarter_turns % 2 == 1)
+
+
+@pytest.mark.parametrize(("name", "vertically"), [("mstar20/train", True), ("opensarship", False)])
+def test_the_range_axis_of_real_chips(real_data, name, vertically):
+    chips = survey_dataset(real_data / name, Recipe()).chips
+    assert measure_chips(chips, Recipe()).looks_vertically == vertically
 
 
 @pytest.mark.parametrize("seed", range(8))

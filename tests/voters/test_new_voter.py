@@ -27,7 +27,7 @@ pytestmark = pytest.mark.slow
 class NearestMean(Voter):
     """Predicts the class whose mean features are nearest."""
 
-    def fit(self, images, targets, flips):
+    def fit(self, images, targets, flip_views):
         features = self.features(images)
         means = np.array([features[targets == target].mean(axis=0) for target in range(self.setup.classes)])
         sharpness = 1 / features.var(axis=0).sum()
@@ -86,28 +86,30 @@ def probabilities_of(prediction):
 
 def test_it_is_fitted_on_its_own_view_and_has_a_vote(run_dir):
     model = load_model(run_dir)
-    network, nearest_mean = model.description.voters
+    spec = model.description.spec
+    _, nearest_mean = model.description.voters
     chips = [ship(seed, label=label) for seed, label in enumerate(["Carrier", "Fishing"] * 5, 100)]
-    prepared = [prepare_chip(chip, model.description.spec) for chip in chips]
-    views = {name: np.stack([chip[name] for chip in prepared]) for name in prepared[0]}
-    assert (views[network.view].shape[1:], views[nearest_mean.view].shape[1:]) == ((48, 32, 1), (40, 40, 1))
+    images = np.stack([prepare_chip(chip, spec) for chip in chips])
+    assert [panel.cut(images).shape[1:] for panel in spec.panels] == [(48, 32, 1), (40, 40, 1)]
 
-    logits = run_model(model.network_of(nearest_mean), views[nearest_mean.view])["logits"]
+    panel = spec.panels[nearest_mean.view]
+    logits = run_model(model.network_of(nearest_mean), panel.cut(images))["logits"]
     assert logits.argmax(axis=1).tolist() == [0, 1] * 5
-    mixed = views | {nearest_mean.view: views[nearest_mean.view][::-1]}
-    assert (model.run(views)["probabilities"] > model.run(mixed)["probabilities"])[::2, 0].all()
+    mixed = images.copy()
+    panel.cut(mixed)[:] = panel.cut(images)[::-1]
+    assert (model.run(images)["probabilities"] > model.run(mixed)["probabilities"])[::2, 0].all()
 
 
 def test_every_export_predicts_as_the_run_does(run_dir, tmp_path):
     model = load_model(run_dir)
     assert model.engine.cache
     wanted, raw = probabilities_of(model.classify(CHIP)), CHIP[None, ..., None]
-    views = {name: image[None] for name, image in prepare_chip(CHIP, model.description.spec).items()}
+    images = prepare_chip(CHIP, model.description.spec)[None]
     saved = tf.saved_model.load(str(run_dir / "saved_model"))
     session = onnxruntime.InferenceSession(export(run_dir, tmp_path / "ships.onnx"))
     for probabilities in (
-        model.classifier(views)["probabilities"],
-        saved.signatures["prepared"](**views)["probabilities"],
+        model.classifier(images)["probabilities"],
+        saved.signatures["prepared"](images=images)["probabilities"],
         saved.signatures["serving_default"](chips=raw)["probabilities"],
         session.run(["probabilities"], {"chips": raw})[0],
     ):
@@ -131,7 +133,7 @@ def test_a_study_prepares_both_views(data, tmp_path):
     run_study(study, tmp_path, data, execution=Execution(prepare_only=True))
     prepared = PreparedChips.open(tmp_path / "prepared.npz")
     (tested,) = prepared.read(prepared.describe(Recipe(**FLAGS, voters="nearest_mean")), ["test"])
-    assert [images.shape for images in tested.views.values()] == [(6, 48, 32, 1), (6, 40, 40, 1)]
+    assert tested.images.shape == (6, 48, 32 + 40, 1)
 
 
 def test_a_scene_is_cut_for_the_widest_view(run_dir):
