@@ -72,7 +72,9 @@ def measure_run(run_dir: Path, survey: Survey) -> Figures:
     chips = [load_chip(survey.chips[index].record, run.recipe) for index in tested]
 
     def answers(change: Callable[[np.ndarray], np.ndarray]) -> list[Prediction]:
-        changed = (prepare_amplitudes(change(chip.bands), run.spec, chip.spacing, chip.look) for chip in chips)
+        changed = (
+            prepare_amplitudes(change(chip.bands), run.spec, chip.spacing, chip.look) for chip in chips
+        )
         return list(model.classify_stream(map(Examined, changed)))
 
     def marked(predictions: list[Prediction]) -> float:
@@ -111,7 +113,7 @@ def measure_run(run_dir: Path, survey: Survey) -> Figures:
 
 
 def measure_evidence(model: TrainedModel, images: np.ndarray) -> Figures:
-    """How far the prediction's probability falls when the top pixels become sea: by evidence, or by contrast."""
+    """How far the top probability falls when the top pixels become sea: by evidence, or by contrast."""
     from sar_keras.pipeline.reporting import evidence_maps
 
     before = model.run(images)["probabilities"]

@@ -71,6 +71,11 @@ class Recipe(
         return tuple(kind for name in self.voters for kind in (automatic if name == "auto" else (name,)))
 
     @property
+    def trained_networks(self) -> int:
+        is_trained = [not VOTERS[name].is_frozen for name in self.used_voters if name in VOTERS]
+        return len(self.members) + sum(is_trained)
+
+    @property
     def all_weights(self) -> list[str]:
         """--weights, and the starting weights of any voter that has its own."""
         own = (VOTERS[name].settings.get("weights", self.weights) for name in self.used_voters)

@@ -13,6 +13,7 @@ from sar_keras.ensemble.checkpoint import Checkpoint
 from sar_keras.ensemble.voting import Ensemble, LabelledChips
 from sar_keras.training.history import History, kept_epoch, mean_logs, require_finite
 from sar_keras.utils.console import progress, say
+from sar_keras.voters import EpochVoter
 
 
 class EpochLoop:
@@ -76,13 +77,15 @@ class EpochLoop:
         return 0 < self.settings.patience <= self._epochs_since_best()
 
     def _train_epoch(self, training: LabelledChips, on_steps: Callable[[int], object]) -> dict[str, float]:
-        epoch = len(self.history)
-        return mean_logs(
-            [
-                voter.fit_epoch(voter.setup.panel.cut(training.images), training.targets, epoch, on_steps)
-                for voter in self.ensemble.epoch_voters
-            ]
-        )
+        def after_steps(steps: int) -> None:
+            on_steps(steps)
+            self.ensemble.stop_if_asked()
+
+        def train(voter: EpochVoter) -> dict[str, float]:
+            images = voter.setup.panel.cut(training.images)
+            return voter.fit_epoch(images, training.targets, len(self.history), after_steps)
+
+        return mean_logs(self.ensemble.for_each(self.ensemble.epoch_voters, train))
 
     def _validate(self, validation: LabelledChips, flip_views: str) -> dict[str, float]:
         probabilities = self.ensemble.predict_proba(validation.images, flip_views)

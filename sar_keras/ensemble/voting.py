@@ -1,14 +1,21 @@
 """Voters that predict together."""
 
+import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import TypeVar
 
 import keras
 import numpy as np
 
 from sar_keras.models.classifier import join_networks, vote
 from sar_keras.models.running import run_on_flips
+from sar_keras.utils.backend import networks_at_once
 from sar_keras.voters import EpochVoter, Voter
+
+AnyVoter = TypeVar("AnyVoter", bound=Voter)
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,24 @@ class Ensemble:
     def __init__(self, voters: Sequence[Voter]) -> None:
         self.voters = list(voters)
         self.epoch_voters = [voter for voter in voters if isinstance(voter, EpochVoter)]
+        self._is_stopping = threading.Event()
+
+    def for_each(self, voters: Sequence[AnyVoter], work: Callable[[AnyVoter], Result]) -> list[Result]:
+        """Side by side, where each has cores of its own."""
+        at_once = networks_at_once() if all(voter.setup.devices == 1 for voter in voters) else 1
+        self._is_stopping.clear()
+        if at_once == 1:
+            return list(map(work, voters))
+        with ThreadPoolExecutor(at_once) as pool:
+            try:
+                return list(pool.map(work, voters))
+            finally:
+                self._is_stopping.set()
+
+    def stop_if_asked(self) -> None:
+        """Long `work` calls this now and then, so that Ctrl-C need not wait for its end."""
+        if self._is_stopping.is_set():
+            raise CancelledError
 
     def solve(self, chips: LabelledChips, flip_views: str) -> None:
         """Fits the voters that need no epochs, such as probes."""
@@ -39,7 +64,7 @@ class Ensemble:
 
     def predict_each_flip(self, images: np.ndarray, flip_views: str) -> np.ndarray:
         """The vote, of shape (flips, chips, classes). A voter with fewer flips than another repeats them."""
-        votes = [_run(voter, voter.predict_proba, images, flip_views) for voter in self.voters]
+        votes = self.for_each(self.voters, lambda voter: _run(voter, voter.predict_proba, images, flip_views))
         most = max(map(len, votes))
         return np.asarray(vote([np.tile(own, (most // len(own), 1, 1)) for own in votes]))
 
@@ -49,8 +74,8 @@ class Ensemble:
 
     def features(self, images: np.ndarray, flip_views: str) -> np.ndarray:
         """The voters' features, side by side."""
-        by_voter = [_run(voter, voter.features, images, flip_views).mean(axis=0) for voter in self.voters]
-        return np.concatenate(by_voter, axis=-1)
+        by_voter = self.for_each(self.voters, lambda voter: _run(voter, voter.features, images, flip_views))
+        return np.concatenate([features.mean(axis=0) for features in by_voter], axis=-1)
 
     def to_keras(self, flip_views: str) -> keras.Model:
         return join_networks(

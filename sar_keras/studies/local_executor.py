@@ -11,6 +11,7 @@ from multiprocessing.process import BaseProcess
 from typing import Any
 
 from sar_keras.studies.job import Job, run_job
+from sar_keras.utils.backend import share_cores
 from sar_keras.utils.parallel import count_cores
 
 # Each job as it ends, with why it failed or an empty string.
@@ -20,6 +21,8 @@ Endings = Generator[tuple[Job, str], None, None]
 def run_locally(jobs: Sequence[Job], workers: int) -> Endings:
     waiting = deque(jobs)
     workers = min(workers, len(jobs))
+    cores_each = max(1, count_cores() // workers)
+    networks = min(job.run.recipe.trained_networks for job in jobs)
     context = multiprocessing.get_context("spawn")
     processes: dict[Any, BaseProcess] = {}
     busy: dict[Any, Job] = {}
@@ -27,7 +30,9 @@ def run_locally(jobs: Sequence[Job], workers: int) -> Endings:
         while waiting or busy:
             while waiting and len(processes) < workers:
                 ours, theirs = context.Pipe()
-                processes[ours] = context.Process(target=_serve, args=(theirs, workers), daemon=True)
+                processes[ours] = context.Process(
+                    target=_serve, args=(theirs, networks, cores_each), daemon=True
+                )
                 processes[ours].start()
                 theirs.close()
             for pipe in processes:
@@ -51,13 +56,11 @@ def _receive(pipe: Any, processes: dict[Any, BaseProcess]) -> str:
         return f"its process died (status {process.exitcode}), perhaps for lack of memory; repeat the command"
 
 
-def _serve(pipe: Connection, workers: int) -> None:
+def _serve(pipe: Connection, networks: int, cores: int) -> None:
     # The parent handles Ctrl-C, and this process ends when the parent does.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    if workers > 1:
-        for name in ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"):
-            os.environ.setdefault(name, str(max(1, count_cores() // workers)))
+    share_cores(networks, cores)
     try:
         while True:
             pipe.send(run_job(pipe.recv()))

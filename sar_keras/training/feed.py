@@ -10,7 +10,7 @@ from sar_keras.config.options import ReadOptions
 from sar_keras.errors import InputError
 from sar_keras.preparation import PreparationSpec, Prepared, prepare_record
 from sar_keras.utils.console import progress
-from sar_keras.utils.parallel import map_in_threads
+from sar_keras.utils.parallel import count_cores, map_in_threads
 
 
 def prepare_all(
@@ -37,7 +37,7 @@ def prepare_all(
         import tensorflow as tf
 
         dataset = tf.data.Dataset.range(count).map(
-            lambda index: tf.numpy_function(prepare, [index], tf.int64), tf.data.AUTOTUNE
+            lambda index: tf.numpy_function(prepare, [index], tf.int64), count_cores()
         )
         finished = dataset.as_numpy_iterator()
     else:

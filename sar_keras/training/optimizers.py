@@ -2,22 +2,36 @@
 
 from typing import Any
 
-from keras import optimizers
+import numpy as np
+from keras import ops, optimizers
 
 WARM_UP_SHARE = 0.1
+
+
+class WarmUpCosine(optimizers.schedules.LearningRateSchedule):
+    """Rises in a straight line to `peak`, and then falls as a cosine to 0.
+
+    It is a table, since AdamW asks for the rate once for each weight. With Keras's own CosineDecay, that
+    takes a fifth of the time in which a step is traced.
+    """
+
+    def __init__(self, peak: float, total_steps: int) -> None:
+        warm_up = max(1, round(WARM_UP_SHARE * total_steps))
+        rising = np.arange(1, warm_up + 1) / (warm_up + 1)
+        angles = np.linspace(0, np.pi, max(1, total_steps - warm_up) + 1)
+        rates = peak * np.concatenate([rising, (1 + np.cos(angles)) / 2])
+        self.last_step = len(rates) - 1
+        self.rates = ops.convert_to_tensor(rates, "float32")
+
+    def __call__(self, step: Any) -> Any:
+        return ops.take(self.rates, ops.minimum(step, self.last_step), axis=0)
 
 
 def learning_rates(peaks: dict[str, float], schedule: str, total_steps: int) -> dict[str, Any]:
     """A number or a schedule for each of `peaks`: the `network`, and the `proxies` where there are any."""
     if schedule == "constant":
         return peaks
-    warm_up = max(1, round(WARM_UP_SHARE * total_steps))
-    return {
-        name: optimizers.schedules.CosineDecay(
-            peak / (warm_up + 1), max(1, total_steps - warm_up), warmup_target=peak, warmup_steps=warm_up
-        )
-        for name, peak in peaks.items()
-    }
+    return {name: WarmUpCosine(peak, total_steps) for name, peak in peaks.items()}
 
 
 def build_optimizer(

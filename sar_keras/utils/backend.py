@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from sar_keras.errors import InputError
+from sar_keras.utils.parallel import count_cores
 
 LEFT_OUT_UNDER_JAX = "Under JAX, the SavedModel export and TensorBoard are left out."
 
@@ -38,6 +39,25 @@ def start_backend() -> None:
         device_kind()  # the search for devices is where most of the chatter comes from
     for name in ("tensorflow", "absl"):
         logging.getLogger(name).setLevel(logging.ERROR)
+
+
+def share_cores(networks: int, cores: int) -> None:
+    """Gives each network that will train its own share of the cores. Call it before TensorFlow starts.
+
+    A small network's operations are too short to split over cores, so networks side by side finish sooner.
+    The setting lasts as long as the process, so only a process of our own should make it.
+    """
+    os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(cores))
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(max(1, cores // networks)))
+
+
+def networks_at_once() -> int:
+    """How many can run side by side on their own cores."""
+    if not uses_tensorflow() or device_kind() != "CPU":
+        return 1
+    cores = int(os.environ.get("TF_NUM_INTEROP_THREADS", 0)) or count_cores()
+    cores_each = int(os.environ.get("TF_NUM_INTRAOP_THREADS", 0)) or cores
+    return max(1, cores // cores_each)
 
 
 def device_kind() -> str:

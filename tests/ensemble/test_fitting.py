@@ -74,7 +74,9 @@ def voters_for(devices=1, **flags):
 
 def fit(voters, validation_targets=TARGETS, checkpoint=None, stop_after=None):
     """Trains on IMAGES, and validates on a second copy of them."""
-    chips = LabelledChips(np.concatenate([IMAGES, IMAGES]), np.concatenate([TARGETS, validation_targets]), np.arange(32))
+    chips = LabelledChips(
+        np.concatenate([IMAGES, IMAGES]), np.concatenate([TARGETS, validation_targets]), np.arange(32)
+    )
 
     def interrupt(history):
         if len(history) == stop_after:
