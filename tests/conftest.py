@@ -26,3 +26,11 @@ def page():
         pytest.skip("neither Chromium nor Chrome is on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=browser).new_context().new_page()
+
+
+@pytest.fixture(scope="module")
+def without_export():
+    """For tests that need no SavedModel, whose export takes half the time of a small run."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("sar_keras.pipeline.completing.export_model", lambda *_: None)
+        yield

@@ -147,11 +147,21 @@ LOSSES = {
 }
 
 _FINE_TUNED = "sar_keras.voters.fine_tuned:FineTunedNetwork"
+_PROBE = "sar_keras.voters.probe:Probe"
+_FROZEN = {"head": "ship", "loss": "cross_entropy", "freeze_base": True}
 VOTERS = {
     "network": VoterKind(_FINE_TUNED),
-    "probe": VoterKind(
-        "sar_keras.voters.probe:Probe",
-        {"head": "ship", "loss": "cross_entropy", "freeze_base": True},
+    "probe": VoterKind(_PROBE, _FROZEN, is_frozen=True),
+    "convnext_probe": VoterKind(
+        _PROBE,
+        _FROZEN
+        | {
+            "backbone": "convnext_tiny",
+            "weights": "imagenet",
+            "drop_stages": 1,
+            "stem": "stock",
+            "simam": False,
+        },
         is_frozen=True,
     ),
     "unturned": VoterKind(_FINE_TUNED, {"strip_width": 0}),

@@ -50,6 +50,8 @@ class Recipe(
         for name, side in (("image_size", self.image_size), ("strip_width", self.strip_width)):
             if side and side < self.min_side:
                 raise InputError(f"{self.backbone} needs --{name}={self.min_side} or more; got {side}")
+        if self.refit_head == "on" and self.loss != "cross_entropy":
+            raise InputError(f"--refit_head=on needs --loss=cross_entropy; with {self.loss} leave it out")
         # Stored flags.cfg files have --probes=1 whatever their head.
         if self.probing == "auto" and self.head != "ship" and self.probes not in ((), (1.0,)):
             raise InputError(

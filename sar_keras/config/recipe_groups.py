@@ -229,6 +229,11 @@ class TrainingSettings(Settings):
         0,
         0.9,
     )
+    refit_head: Literal["auto", "on", "off"] = setting(
+        "auto",
+        "After training, solve the last layer again by logistic regression, on all the chips at once. It "
+        "needs --loss=cross_entropy. auto is on with --planning and --keep=last.",
+    )
     patience: int = setting(0, "Stop after this many epochs with no new best. 0 never stops early.", 0)
     sampling: Literal["sqrt", "natural"] = setting(
         "sqrt", "sqrt draws each chip with weight 1/sqrt(class size). natural draws each once an epoch."

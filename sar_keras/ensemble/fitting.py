@@ -59,9 +59,12 @@ def fit_ensemble(
         if flip_views != first_views:
             ensemble.solve(training, flip_views)
         features = ensemble.features(chips.images, flip_views)
+        with ensemble.heads_restored():
+            ensemble.refit_heads(features[~is_held_out], training.targets)
+            temperature = _fit_temperature(ensemble, validation, flip_views)
         calibration = Calibration(
             flip_views,
-            _fit_temperature(ensemble, validation, flip_views),
+            temperature,
             distance_limit(features[~is_held_out], training.groups, features[is_held_out]),
         )
 
@@ -74,6 +77,7 @@ def fit_ensemble(
     else:
         learnt = training
         references = features[~is_held_out]
+    ensemble.refit_heads(references, learnt.targets)
 
     postprocessing = Postprocessing(
         temperature=calibration.temperature,

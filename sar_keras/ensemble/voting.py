@@ -1,8 +1,9 @@
 """Voters that predict together."""
 
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -10,6 +11,7 @@ import keras
 import numpy as np
 
 from sar_keras.models.classifier import join_networks, vote
+from sar_keras.models.graph import head_of
 from sar_keras.models.running import run_on_flips
 from sar_keras.utils.backend import networks_at_once
 from sar_keras.voters import EpochVoter, Voter
@@ -47,12 +49,15 @@ class Ensemble:
             return list(map(work, voters))
         with ThreadPoolExecutor(at_once) as pool:
             try:
-                return list(pool.map(work, voters))
+                jobs = [pool.submit(work, voter) for voter in voters]
+                for job in as_completed(jobs):
+                    job.result()  # raises the first error as soon as there is one
             finally:
                 self._is_stopping.set()
+        return [job.result() for job in jobs]
 
     def stop_if_asked(self) -> None:
-        """Long `work` calls this now and then, so that Ctrl-C need not wait for its end."""
+        """Long `work` calls this now and then, so that Ctrl-C or an error need not wait for it."""
         if self._is_stopping.is_set():
             raise CancelledError
 
@@ -61,6 +66,23 @@ class Ensemble:
         for voter in self.voters:
             if voter not in self.epoch_voters:
                 voter.fit(voter.setup.panel.cut(chips.images), chips.targets, flip_views)
+
+    def refit_heads(self, features: np.ndarray, targets: np.ndarray) -> None:
+        """`features` are the training chips', from the method of that name."""
+        widths = [voter.network.output["embedding"].shape[-1] for voter in self.voters]
+        for voter, own in zip(self.voters, np.split(features, np.cumsum(widths)[:-1], axis=1), strict=True):
+            if isinstance(voter, EpochVoter):
+                voter.refit_head(own, targets)
+
+    @contextmanager
+    def heads_restored(self) -> Iterator[None]:
+        """Undoes a `refit_heads` within it, so that training can go on from where it was."""
+        weights = {
+            head: head.get_weights() for head in (head_of(voter.network) for voter in self.epoch_voters)
+        }
+        yield
+        for head, own in weights.items():
+            head.set_weights(own)
 
     def predict_each_flip(self, images: np.ndarray, flip_views: str) -> np.ndarray:
         """The vote, of shape (flips, chips, classes). A voter with fewer flips than another repeats them."""

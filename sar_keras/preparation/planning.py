@@ -24,6 +24,7 @@ UNPLANNED: dict[str, Any] = {
     "epochs": 20,
     "learning_rate": 3e-4,
     "merge_validation": 0.0,
+    "refit_head": "off",
     "flip_views": "all",
 }
 
@@ -150,6 +151,7 @@ def _training(recipe: Recipe, measured: Measurements, chips: int, classes: int) 
         "rotation": 10.0,
         "epochs": _epochs(recipe, chips, classes),
         "learning_rate": LEARNING_RATE,
+        "refit_head": "on" if recipe.keep == "last" and recipe.loss == "cross_entropy" else "off",
         "merge_validation": 0.4 if recipe.keep == "last" else 0.0,
     }
 

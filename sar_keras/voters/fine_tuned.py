@@ -9,13 +9,17 @@ import numpy as np
 
 from sar_keras.acceleration.step_options import choose_step_options
 from sar_keras.losses import build_terms
+from sar_keras.models.graph import find_layer, head_of
 from sar_keras.training.augmentation import Augmentation
 from sar_keras.training.batches import Batches
 from sar_keras.training.history import mean_logs, require_finite
 from sar_keras.training.optimizers import build_optimizer, learning_rates
 from sar_keras.training.trainer import Trainer
+from sar_keras.voters.logistic import feature_moments, solve_head
 from sar_keras.voters.setup import VoterSetup
 from sar_keras.voters.voter import EpochVoter
+
+REFIT_PENALTY = 2.0  # stronger than a probe's, since these features have already learnt the labels
 
 
 class FineTunedNetwork(EpochVoter):
@@ -51,6 +55,22 @@ class FineTunedNetwork(EpochVoter):
         self._copy_from_trainer()
         return mean_logs(step_logs) | self._rate_logs(epoch)
 
+    def refit_head(self, features: np.ndarray, targets: np.ndarray) -> None:
+        """Solves the last layer on all the chips at once. Small batches leave it noisier than that."""
+        settings = self.setup.settings
+        dense = find_layer(head_of(self.network), keras.layers.Dense)
+        if settings.refit_head != "on" or not dense or len(np.unique(targets)) < self.setup.classes:
+            return
+        mean, variance = feature_moments(features)
+        std = np.sqrt(variance + 1e-12)
+        kernel, bias = solve_head((features - mean) / std, targets, settings.sampling, penalty=REFIT_PENALTY)
+        kernel = kernel / std[:, None]
+        bias = bias - mean @ kernel
+        # The penalty shrinks the logits. This restores their size, so that the temperature can stay near 1.
+        trained_kernel, _ = dense.get_weights()
+        gain = _spread(features @ trained_kernel) / (_spread(features @ kernel) or 1)
+        dense.set_weights([gain * kernel, gain * bias])
+
     def set_state(self, state: Sequence[np.ndarray]) -> None:
         super().set_state(state)
         self._copy_from_trainer()
@@ -83,3 +103,9 @@ class FineTunedNetwork(EpochVoter):
             f"learning_rate_{name}": float(rate(last_step) if callable(rate) else rate)
             for name, rate in self._rates.items()
         }
+
+
+def _spread(logits: np.ndarray) -> float:
+    """Without what all chips or all classes share."""
+    centred = logits - logits.mean(axis=0)
+    return float((centred - centred.mean(axis=1, keepdims=True)).std())

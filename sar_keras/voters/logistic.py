@@ -36,9 +36,13 @@ def feature_moments(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def solve_head(
-    standardised: np.ndarray, targets: np.ndarray, sampling: str, rows_per_chip: int = 1
+    standardised: np.ndarray,
+    targets: np.ndarray,
+    sampling: str,
+    rows_per_chip: int = 1,
+    penalty: float = PENALTY,
 ) -> tuple[np.ndarray, np.ndarray]:
     """A linear head's kernel and bias. The classes weigh as they would in training with this `sampling`."""
     weights = chip_weights(targets, sampling)
     weights = weights / weights.mean() / rows_per_chip
-    return solve_logistic(standardised, targets, weights, PENALTY * standardised.shape[1])
+    return solve_logistic(standardised, targets, weights, penalty * standardised.shape[1])

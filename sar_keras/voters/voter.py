@@ -71,6 +71,9 @@ class EpochVoter(Voter):
     ) -> dict[str, float]:
         """Returns the epoch's logs, with `loss` and `accuracy`. `on_steps` is told of the steps just done."""
 
+    def refit_head(self, features: np.ndarray, targets: np.ndarray) -> None:
+        """May improve the last layer, given the training chips' `features`. It must not change those."""
+
     def fit(self, images: np.ndarray, targets: np.ndarray, flip_views: str) -> None:
         for epoch in range(self.setup.settings.epochs or 0):
             self.fit_epoch(images, targets, epoch, lambda steps: None)

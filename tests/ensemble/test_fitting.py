@@ -1,6 +1,8 @@
 """An ensemble is fitted from arrays, here on a backbone small enough to fit many times."""
 
 import re
+import threading
+import time
 from dataclasses import dataclass, replace
 
 import keras
@@ -46,6 +48,8 @@ USUAL = {
 @pytest.fixture(autouse=True)
 def tiny_backbone(monkeypatch):
     monkeypatch.setitem(BACKBONES, "tiny", Backbone("tests.helpers:build_tiny", min_side=16))
+    # As on most processors, and as on several devices.
+    monkeypatch.setattr("sar_keras.acceleration.step_options.cpu_has_bfloat16", lambda: False)
 
 
 @dataclass
@@ -174,7 +178,27 @@ def test_resuming_restores_optimisers_dropout_best_score_and_patience(tmp_path):
     "stop_after", [1, 2, 3, 4], ids=["early", "before_calibration", "merged", "at_the_end"]
 )
 def test_an_ensemble_resumes_with_its_probe_and_calibration(tmp_path, stop_after):
-    assert_resumes(tmp_path, stop_after, head="ship", epochs=4, merge_validation=0.5)
+    assert_resumes(tmp_path, stop_after, head="ship", epochs=4, merge_validation=0.5, refit_head="on")
+
+
+def test_a_refitted_head_mends_a_wrong_one_and_keeps_its_confidence():
+    (voter,) = voters_for(refit_head="on")
+    features = voter.features(IMAGES)
+    towards_bright = features[TARGETS == 1].mean(axis=0) - features[TARGETS == 0].mean(axis=0)
+    wrong_kernel = np.outer(towards_bright, [5, -5])
+    head_of(voter.network).set_weights([wrong_kernel, np.zeros(2)])
+    voter.refit_head(features, TARGETS)
+    logits = run_model(voter.network, IMAGES)["logits"]
+    assert (logits.argmax(axis=1) == TARGETS).all()
+    assert np.diff(logits).std() == pytest.approx(np.diff(features @ wrong_kernel).std(), rel=1e-3)
+
+
+def test_refitting_for_calibration_does_not_disturb_training():
+    refitted, plain = (
+        fit(voters_for(refit_head=switch, epochs=4, merge_validation=0.5)) for switch in ("on", "off")
+    )
+    assert losses_of(refitted) == pytest.approx(losses_of(plain))
+    assert not np.allclose(*(one.classifier(IMAGES)["probabilities"] for one in (refitted, plain)))
 
 
 def test_a_loss_that_is_not_finite_stops_training():
@@ -249,6 +273,38 @@ def test_a_gpu_gets_its_settings_unasked(monkeypatch, capability, half_precision
     assert choose_step_options(None) == StepOptions(
         compiled=True, half_precision=half_precision, steps_per_call=16
     )
+
+
+@pytest.mark.parametrize("has_bfloat16", [False, True])
+def test_a_cpu_trains_in_bfloat16_only_if_it_has_the_instructions(monkeypatch, has_bfloat16):
+    monkeypatch.setattr("sar_keras.acceleration.step_options.cpu_has_bfloat16", lambda: has_bfloat16)
+    assert choose_step_options(voters_for()[0].network).half_precision == has_bfloat16
+
+
+def test_networks_side_by_side_learn_what_they_would_in_turn(monkeypatch):
+    in_turn = fit(voters_for(members="1,0.5", epochs=3))
+    monkeypatch.setattr("sar_keras.ensemble.voting.networks_at_once", lambda: 2)
+    side_by_side = fit(voters_for(members="1,0.5", epochs=3))
+    assert losses_of(side_by_side) == pytest.approx(losses_of(in_turn))
+
+
+def test_one_voters_error_stops_the_one_beside_it(monkeypatch):
+    monkeypatch.setattr("sar_keras.ensemble.voting.networks_at_once", lambda: 2)
+    ensemble = Ensemble(voters_for(members="1,1"))
+    is_second_started = threading.Event()
+
+    def work(voter):
+        if voter is ensemble.voters[1]:
+            is_second_started.wait()
+            raise InputError("the second failed")
+        is_second_started.set()
+        for _ in range(3000):
+            ensemble.stop_if_asked()
+            time.sleep(0.01)
+        pytest.fail("it was never stopped")
+
+    with pytest.raises(InputError, match="the second failed"):
+        ensemble.for_each(ensemble.voters, work)
 
 
 def test_more_devices_than_there_are():

@@ -34,14 +34,6 @@ def training(data, common_folder):
     return moved, pickle.loads(outcome.read_bytes())
 
 
-@pytest.fixture(scope="module")
-def without_export():
-    """For tests that need no SavedModel, whose export takes half the time of a small run."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("sar_keras.pipeline.completing.export_model", lambda *_: None)
-        yield
-
-
 @pytest.fixture(scope="session")
 def run_dir(training):
     return training[0]

@@ -1,6 +1,6 @@
 """Each way of learning must learn. The classes differ threefold in length, so that the margin is wide.
 
-There is no probe here, which would score well even if the trained network had learnt nothing.
+No head is refitted here, which would score well even if the networks had learnt nothing.
 """
 
 import json
@@ -9,15 +9,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from safetensors.numpy import save_file
 
 from sar_keras.config.flagfiles import expand_flags
 from sar_keras.datasets.simulator import simulate_chip
-from sar_keras.runs import Recipe, enroll, evaluate, train
-from tests.helpers import SMALL_NETWORK, read_csv, save
+from sar_keras.pipeline.label_check import unbiased_features
+from sar_keras.runs import Recipe, enroll, evaluate, load_model, train
+from tests.helpers import SMALL_NETWORK, read_csv, resnet18_tensors, save
 from tests.runs.shared_run import FLAGS, platform
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_export")]
-RECIPE = Recipe(weights="none", image_size=32, epochs=15, batch_size=8, probes=(), test_fraction=0.4)
+RECIPE = Recipe(weights="none", image_size=32, epochs=15, batch_size=8, refit_head="off", test_fraction=0.4)
 
 
 @pytest.fixture(scope="module")
@@ -81,3 +83,20 @@ def test_from_the_review_pages_keys_to_a_corrected_run(chips, page, tmp_path, mo
     )
     del before[dropped["path"]]
     assert after == before | {relabelled["path"]: "Fishing"} != before
+
+
+def test_labels_are_checked_on_the_features_that_the_network_started_with(chips, tmp_path):
+    save_file(resnet18_tensors(), weights := tmp_path / "start.safetensors")
+    recipe = Recipe(**SMALL_NETWORK | {"weights": weights}, voters="", epochs=1)
+    features = []
+    for name, rate in (("slow", 1e-6), ("fast", 1e-1)):
+        train(chips, tmp_path / name, replace(recipe, learning_rate=rate))
+        features.append(unbiased_features(model := load_model(tmp_path / name)))
+    np.testing.assert_array_equal(*features)
+    assert len(features[0]) == len(model.description.learnt)
+
+    (tmp_path / "fast" / "starting_features.npz").unlink()
+    (report := tmp_path / "fast" / "report.html").unlink()
+    train(chips, tmp_path / "fast", replace(recipe, learning_rate=1e-1))
+    assert not np.allclose(unbiased_features(model), features[0])
+    assert report.exists()

@@ -14,6 +14,7 @@ from sar_keras.errors import InputError
 from sar_keras.runs import Recipe, enroll, evaluate, load_model, predict, read_for_serving, train
 from sar_keras.runs.folder import RunFolder
 from sar_keras.studies import Execution, Study, StudyOptions, Variant, run_study
+from sar_keras.studies.earlier_defaults import with_defaults_kept
 from tests.helpers import ROOT, SMALL_NETWORK, probabilities_in, read_csv, snapshot
 
 pytestmark = pytest.mark.slow
@@ -58,7 +59,11 @@ def test_an_earlier_run_reads_a_named_band_as_it_did_and_takes_vv_from_two(store
 def test_repeating_the_command_of_format_4_restores_its_pages_and_keeps_its_model(stored):
     (stored / "format_4" / "saved_model").mkdir()  # another test restores that
     folder, before = stored / "format_4", snapshot(stored / "format_4")
-    train(stored / "chips", folder, replace(recipe_of(folder), infers_scale=True))
+    # As it was given then: the defaults of --probes and --flips have changed since.
+    recipe = Recipe(weights="none", batch_size=4, learning_rate=1e-2, image_size=96, members=0.5, epochs=6)
+    with pytest.raises(InputError, match="--flips was 'both', now 'none'"):
+        train(stored / "chips", folder, replace(recipe, flips="none"))
+    train(stored / "chips", folder, recipe)
     assert all(
         snapshot(folder)[folder / name] == before[folder / name] for name in ("run.json", "model.keras")
     )
@@ -109,6 +114,16 @@ def test_a_prepared_file_of_format_2_still_trains(stored):
         study, stored / "study", prepared=stored / "prepared_2.npz", execution=Execution(export=False)
     )
     assert [one.metrics["chips"] for one in results.runs.values()] == [4]
+
+
+def test_a_variant_that_an_earlier_release_began_keeps_its_voters(stored, capsys):
+    shutil.copytree(stored / "format_4", stored / "study" / "runs" / "begun" / "seed0")
+    recipe = Recipe(weights="none", batch_size=4, learning_rate=1e-2, image_size=96, members=0.5, epochs=6)
+    study = Study(variants=[Variant("begun", recipe), Variant("new", recipe)])
+    begun, new = (variant.recipe for variant in with_defaults_kept(study, stored / "study", None).variants)
+    assert (begun.used_probes, begun.used_voters, begun.flips) == ((1.0,), (), "both")
+    assert new == recipe
+    assert "begun, so it keeps that release's voters" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("source", ["data_dir", "prepared"])

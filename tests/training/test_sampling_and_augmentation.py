@@ -1,9 +1,11 @@
+import keras
 import numpy as np
 import pytest
 from scipy import ndimage
 
 from sar_keras.training.augmentation import Augmentation, augment
 from sar_keras.training.batches import Batches
+from sar_keras.training.optimizers import WarmUpCosine
 
 IMAGES = np.random.default_rng(0).uniform(0, 0.5, (16, 32, 32, 1)).astype("f")
 
@@ -54,3 +56,21 @@ def test_resampling_is_scipys_with_mirrored_edges(step):
     for image, transform, ours in zip(images, draw["transforms"], moved, strict=True):
         wanted = ndimage.affine_transform(image[..., 1].T, transform, order=1, mode="reflect").T
         np.testing.assert_allclose(ours[..., 1], wanted, atol=1e-4)
+
+
+def test_vertical_flips_reverse_the_rows_of_about_half_the_chips():
+    flipped = augmented(flips="vertical")
+    mirrored = np.isclose(flipped, IMAGES[:, ::-1]).all(axis=(1, 2, 3))
+    assert 0 < mirrored.mean() < 1
+    np.testing.assert_allclose(flipped[~mirrored], IMAGES[~mirrored])
+
+
+@pytest.mark.parametrize("steps", [1, 7, 400])
+def test_the_table_of_learning_rates_is_kerass_cosine_with_warm_up(steps):
+    warm_up = max(1, round(steps / 10))
+    wanted = keras.optimizers.schedules.CosineDecay(
+        0.1 / (warm_up + 1), max(1, steps - warm_up), warmup_target=0.1, warmup_steps=warm_up
+    )
+    ours = WarmUpCosine(0.1, steps)
+    for step in np.linspace(0, steps + 3, 30).astype(int).tolist():
+        assert float(ours(step)) == pytest.approx(float(wanted(step)), abs=1e-7)
