@@ -1,8 +1,8 @@
 """Times this checkout beside an earlier commit, with default settings. Run nothing else meanwhile.
 
-python tools/benchmark_release.py --data_dir=DIR [--commit=676ccc8]
+python tools/benchmark_release.py --data_dir=DIR [--commit=2b6e4f9]
 
-DIR is a folder of class folders of TIFF chips. Each side trains its own run, and answers with that.
+DIR is a folder of class folders of TIFF chips. Each side trains its own run, and predicts with that.
 """
 
 import argparse
@@ -55,7 +55,7 @@ def time_saved_models(models: list[Path], files: list[Path]) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--data_dir", type=Path, required=True)
-    parser.add_argument("--commit", default="676ccc8")
+    parser.add_argument("--commit", default="2b6e4f9")
     given = parser.parse_args()
     data = given.data_dir.absolute()
     files = sorted(data.rglob("*.tif*"))

@@ -8,10 +8,10 @@ turns. Our step includes drawing and augmenting its batch; PyTorch is handed one
 """
 
 import argparse
-import itertools
 import platform
 import statistics
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +19,9 @@ import numpy as np
 from timing import take_turns
 
 from sar_keras.config.recipe import Recipe
-from sar_keras.preparation import PreparationSpec
-from sar_keras.preparation.planning import with_fixed_values
-from sar_keras.preparation.voter_planning import plan_voters
+from sar_keras.preparation.measuring import Measurements
 from sar_keras.runs.description import RunDescription
-from sar_keras.utils.backend import device_kind, start_backend
+from sar_keras.utils.backend import device_kind, share_cores, start_backend
 from sar_keras.utils.parallel import count_cores
 from sar_keras.utils.storage import write_json
 
@@ -42,58 +40,61 @@ def compare(name: str, ours: np.ndarray, theirs: np.ndarray) -> dict[str, Any]:
 
 
 def time_training(run: RunDescription, images: np.ndarray, rounds: int) -> dict[str, Any]:
-    """A round is a short epoch."""
-    import tensorflow as tf
+    """A round is a short epoch of every network."""
     import torch_twin
 
-    from sar_keras.acceleration.step_options import choose_step_options
-    from sar_keras.training.augmentation import Augmentation, augment
-    from sar_keras.training.batches import Batches
-    from sar_keras.voters import VoterSetup
+    from sar_keras.ensemble.voting import Ensemble
     from sar_keras.voters.fine_tuned import FineTunedNetwork
 
     recipe = run.recipe
-    voter = FineTunedNetwork(VoterSetup(recipe, run.spec.shape, CLASSES, STEPS * recipe.batch_size))
+    ensemble = Ensemble(
+        [
+            FineTunedNetwork(replace(voter.setup, chips_per_epoch=STEPS * recipe.batch_size))
+            for voter in untrained_voters(run)
+        ]
+    )
     targets = np.arange(CHIPS) % CLASSES
-    epochs = itertools.count()
-    batches = Batches(recipe.seed, STEPS, recipe.batch_size, recipe.sampling, Augmentation.of(recipe))
-    augment_alone = tf.function(augment, jit_compile=choose_step_options(voter.network).compiled)
 
-    def feed() -> None:
-        for inputs, _ in batches.calls(images, targets, epoch=0, steps_per_call=1):
-            augment_alone({name: values[0] for name, values in inputs.items()}).numpy()
+    def train(voter: Any) -> None:
+        voter.fit_epoch(voter.setup.panel.cut(images), targets, 0, lambda steps: None)
 
+    views = [panel.cut(images[: recipe.batch_size]) for panel in run.spec.panels]
     rivals = {
-        "ours": lambda: voter.fit_epoch(images, targets, next(epochs), lambda steps: None),
-        "theirs": torch_twin.training(recipe, images[: recipe.batch_size], CLASSES, STEPS),
-        "feed": feed,
+        "ours": lambda: ensemble.for_each(ensemble.voters, train),
+        "theirs": torch_twin.training(recipe, views, CLASSES, STEPS),
+        "theirs in bfloat16": torch_twin.training(recipe, views, CLASSES, STEPS, in_bfloat16=True),
     }
     step = {name: seconds / STEPS for name, seconds in take_turns(rivals, rounds).items()}
-    share = statistics.median(step["feed"] / step["ours"])
-    return compare("training", step["ours"], step["theirs"]) | {"input_share_of_step": share}
+    return compare("training", step["ours"], step["theirs"]) | compare(
+        "training_against_bfloat16", step["ours"], step["theirs in bfloat16"]
+    )
+
+
+def untrained_voters(run: RunDescription) -> list[Any]:
+    from sar_keras.pipeline.assembly import build_voters
+
+    return build_voters(run, Path(), is_resumed=False, devices=1)
 
 
 def describe_run(head: str) -> RunDescription:
-    sizes = {"strip_width": 48, "stages": 3} if head == "ship" else {}
-    asked = with_fixed_values(Recipe.pick(sizes | {"head": head, "weights": "none", "rotation": 10}))
-    view = PreparationSpec(
-        suppression="none",
-        window=(256, 256),
+    """The plan for 640 chips like FUSAR-Ship's."""
+    measured = Measurements(
+        bands=1,
         spacing=None,
-        image_size=128,
-        strip_width=asked.strip_width or 0,
-        fixed_scale=None,
+        chip_side=512,
+        smallest_side=512,
+        length=160,
+        width=34,
+        span=190,
+        elongation=4,
+        cell=2.4,
+        dynamic_range=28,
+        black_share=0,
     )
-    recipe, spec, voters = plan_voters(asked, lambda recipe: (recipe, view))
-    return RunDescription(
-        asked=asked,
-        recipe=recipe,
-        classes=list("ABCDE"),
-        spec=spec,
-        voters=voters,
-        chips=[],
-        split_kind="vessel",
-    )
+    chips = [
+        {"path": f"{index}.tif", "label": "ABCDE"[index % CLASSES], "split": "train"} for index in range(640)
+    ]
+    return RunDescription.planned(Recipe.pick({"head": head, "weights": "none"}), chips, "vessel", measured)
 
 
 def time_inference(run: RunDescription, images: np.ndarray, rounds: int, scratch: Path) -> dict[str, Any]:
@@ -104,11 +105,10 @@ def time_inference(run: RunDescription, images: np.ndarray, rounds: int, scratch
     from sar_keras.ensemble.voting import Ensemble
     from sar_keras.inference.engine import Engine
     from sar_keras.inference.trained_model import TrainedModel
-    from sar_keras.pipeline.assembly import build_voters
     from sar_keras.pipeline.saving import export_model, save_model
     from sar_keras.runs.folder import RunFolder
 
-    classifier = Ensemble(build_voters(run, Path(), is_resumed=False, devices=1)).to_keras("one")
+    classifier = Ensemble(untrained_voters(run)).to_keras("one")
     # TensorFlow would drop a bias of zeros, and run two equal networks only once.
     random = np.random.default_rng(0)
     folder = RunFolder(scratch)
@@ -121,7 +121,7 @@ def time_inference(run: RunDescription, images: np.ndarray, rounds: int, scratch
     rivals = {
         "ours": lambda: model.run(batch),
         "saved": lambda: saved.signatures["prepared"](images=tf.constant(batch))["probabilities"].numpy(),
-        "theirs": torch_twin.inference(run.recipe, batch, CLASSES),
+        "theirs": torch_twin.inference(run.recipe, [panel.cut(batch) for panel in run.spec.panels], CLASSES),
     }
     seconds = take_turns(rivals, rounds)
     return compare("inference", seconds["ours"], seconds["theirs"]) | compare(
@@ -137,6 +137,8 @@ def main() -> None:
     )
     parser.add_argument("--rounds", type=int, default=15, help="turns that each side takes")
     given = parser.parse_args()
+    run = describe_run(given.head)
+    share_cores(run.recipe.trained_networks, count_cores())  # as the train command does
     start_backend()
     device = device_kind()
     try:
@@ -149,7 +151,6 @@ def main() -> None:
         parser.error(
             "only one of TensorFlow and PyTorch sees a GPU; set CUDA_VISIBLE_DEVICES= to time the CPU"
         )
-    run = describe_run(given.head)
     images = np.random.default_rng(0).random((CHIPS, *run.spec.shape), np.float32)
     with tempfile.TemporaryDirectory() as scratch:
         results = time_training(run, images, given.rounds)

@@ -57,32 +57,38 @@ class Network(nn.Module):
         return self.head(torch.cat(pooled, 1) if pooled else features.mean((2, 3)))
 
 
-def training(recipe: Recipe, images: np.ndarray, classes: int, steps: int) -> Callable[[], float]:
-    network = _placed(Network(recipe, classes))
-    optimizer = torch.optim.AdamW(
-        network.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay
-    )
-    batch = _as_tensor(images)
-    targets = torch.arange(len(images), device=DEVICE) % classes
+def training(
+    recipe: Recipe, views: list[np.ndarray], classes: int, steps: int, in_bfloat16: bool = False
+) -> Callable[[], list[float]]:
+    """Trains a network on each view's batch, one after the other."""
+    networks = [_placed(Network(recipe, classes)) for _ in views]
+    optimizers = [
+        torch.optim.AdamW(network.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay)
+        for network in networks
+    ]
+    batches = [_as_tensor(view) for view in views]
+    targets = torch.arange(len(views[0]), device=DEVICE) % classes
 
-    def run() -> float:
+    def train(network: nn.Module, optimizer: torch.optim.Optimizer, batch: Tensor) -> float:
         for _ in range(steps):
             optimizer.zero_grad()
-            loss = functional.cross_entropy(network(batch), targets, label_smoothing=recipe.label_smoothing)
+            with torch.autocast(DEVICE, torch.bfloat16, enabled=in_bfloat16):
+                logits = network(batch)
+            loss = functional.cross_entropy(logits.float(), targets, label_smoothing=recipe.label_smoothing)
             loss.backward()
             optimizer.step()
         return loss.item()
 
-    return run
+    return lambda: list(map(train, networks, optimizers, batches))
 
 
-def inference(recipe: Recipe, images: np.ndarray, classes: int) -> Callable[[], np.ndarray]:
-    networks = [_placed(Network(recipe, classes)).eval() for _ in recipe.members + recipe.used_probes]
+def inference(recipe: Recipe, views: list[np.ndarray], classes: int) -> Callable[[], np.ndarray]:
+    networks = [_placed(Network(recipe, classes)).eval() for _ in views]
 
     @torch.inference_mode()
     def run() -> np.ndarray:
-        batch = _as_tensor(images)
-        return torch.stack([network(batch).softmax(1) for network in networks]).mean(0).cpu().numpy()
+        votes = [network(_as_tensor(view)).softmax(1) for network, view in zip(networks, views, strict=True)]
+        return torch.stack(votes).mean(0).cpu().numpy()
 
     return run
 
@@ -92,4 +98,4 @@ def _placed(network: nn.Module) -> nn.Module:
 
 
 def _as_tensor(images: np.ndarray) -> Tensor:
-    return torch.from_numpy(images).permute(0, 3, 1, 2).to(DEVICE)
+    return torch.from_numpy(np.ascontiguousarray(images)).permute(0, 3, 1, 2).to(DEVICE)
