@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import softmax
 
 from sar_keras.datasets.stratifying import cut_folds
+from sar_keras.training.batches import chip_weights
 from sar_keras.voters.logistic import feature_moments, solve_head
 
 FOLDS = 5
@@ -34,7 +35,8 @@ def _out_of_fold_probabilities(
         known_classes = np.unique(targets[~is_held_out])
         if len(known_classes) < 2:
             continue
-        kernel, bias = solve_head(standardised[~is_held_out], targets[~is_held_out], sampling)
+        weights = chip_weights(targets[~is_held_out], sampling)
+        kernel, bias = solve_head(standardised[~is_held_out], targets[~is_held_out], weights)
         judged = is_held_out & np.isin(targets, known_classes)
         probabilities[np.ix_(judged, known_classes)] = softmax(standardised[judged] @ kernel + bias, axis=1)
     return probabilities

@@ -11,7 +11,7 @@ from sar_keras.acceleration.step_options import choose_step_options
 from sar_keras.losses import build_terms
 from sar_keras.models.graph import find_layer, head_of
 from sar_keras.training.augmentation import Augmentation
-from sar_keras.training.batches import Batches
+from sar_keras.training.batches import Batches, chip_weights
 from sar_keras.training.history import mean_logs, require_finite
 from sar_keras.training.optimizers import build_optimizer, learning_rates
 from sar_keras.training.trainer import Trainer
@@ -20,6 +20,8 @@ from sar_keras.voters.setup import VoterSetup
 from sar_keras.voters.voter import EpochVoter
 
 REFIT_PENALTY = 2.0  # stronger than a probe's, since these features have already learnt the labels
+# That penalty costs the small classes most, so their chips weigh more than they do in training.
+REFIT_WEIGHT_POWER = 1.5
 
 
 class FineTunedNetwork(EpochVoter):
@@ -63,7 +65,8 @@ class FineTunedNetwork(EpochVoter):
             return
         mean, variance = feature_moments(features)
         std = np.sqrt(variance + 1e-12)
-        kernel, bias = solve_head((features - mean) / std, targets, settings.sampling, penalty=REFIT_PENALTY)
+        weights = chip_weights(targets, settings.sampling) ** REFIT_WEIGHT_POWER
+        kernel, bias = solve_head((features - mean) / std, targets, weights, REFIT_PENALTY)
         kernel = kernel / std[:, None]
         bias = bias - mean @ kernel
         # The penalty shrinks the logits. This restores their size, so that the temperature can stay near 1.

@@ -7,8 +7,6 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
-from sar_keras.training.batches import chip_weights
-
 PENALTY = 0.3  # on a head's squared weights, for each feature
 # This share of the mean variance is added to each, so that a near-constant feature is not amplified.
 MIN_VARIANCE = 1e-3
@@ -36,13 +34,7 @@ def feature_moments(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def solve_head(
-    standardised: np.ndarray,
-    targets: np.ndarray,
-    sampling: str,
-    rows_per_chip: int = 1,
-    penalty: float = PENALTY,
+    standardised: np.ndarray, targets: np.ndarray, weights: np.ndarray, penalty: float = PENALTY
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A linear head's kernel and bias. The classes weigh as they would in training with this `sampling`."""
-    weights = chip_weights(targets, sampling)
-    weights = weights / weights.mean() / rows_per_chip
-    return solve_logistic(standardised, targets, weights, penalty * standardised.shape[1])
+    """A linear head's kernel and bias. Only the ratios of the rows' `weights` matter."""
+    return solve_logistic(standardised, targets, weights / weights.mean(), penalty * standardised.shape[1])

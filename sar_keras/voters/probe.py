@@ -12,7 +12,8 @@ import numpy as np
 from sar_keras.acceleration import optimize_for_inference
 from sar_keras.models.graph import base_of, head_of
 from sar_keras.models.running import run_model, run_on_flips
-from sar_keras.voters.logistic import feature_moments, solve_head
+from sar_keras.training.batches import chip_weights
+from sar_keras.voters.logistic import PENALTY, feature_moments, solve_head
 from sar_keras.voters.setup import VoterSetup
 from sar_keras.voters.voter import Voter
 
@@ -40,9 +41,8 @@ class Probe(Voter):
         self._standardise.set_weights(feature_moments(rows))
         standardised = np.asarray(self._standardise(rows))
         row_targets = np.tile(targets, rows_per_chip)
-        self._dense.set_weights(
-            solve_head(standardised, row_targets, self.setup.settings.sampling, rows_per_chip)
-        )
+        weights = chip_weights(row_targets, self.setup.settings.sampling)
+        self._dense.set_weights(solve_head(standardised, row_targets, weights, PENALTY * rows_per_chip))
 
     def _run(self, images: np.ndarray) -> dict[str, np.ndarray]:
         embedding = self._standardise(self._pooled(images))
