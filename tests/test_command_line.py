@@ -128,7 +128,8 @@ def test_each_flag_is_a_keyword_with_the_same_default(function, groups):
 @pytest.mark.parametrize(
     ("flags", "is_planned", "probes", "dropped_stages"),
     [
-        ({}, True, (1,), 1),
+        ({}, True, (), 1),
+        ({"probes": "1"}, True, (1,), 1),
         ({"head": "pooled"}, False, (), 0),
         ({"head": "pooled", "planning": "on"}, True, (), 0),
         ({"head": "pooled", "probing": "on", "probes": "1,0.5"}, False, (1, 0.5), 0),

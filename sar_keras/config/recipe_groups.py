@@ -215,8 +215,7 @@ class TrainingSettings(Settings):
     epochs: int | None = setting(None, f"The most epochs to train. {_planned(20)}", 1)
     steps: int | None = setting(
         None,
-        "With --planning and no --epochs: about how many steps each network trains for. Empty: planned from "
-        "the chips.",
+        "Where --epochs is empty: train each network for about this many steps.",
         1,
     )
     batch_size: int = setting(16, "Chips per step.", 2)

@@ -62,6 +62,8 @@ def plan_run(
     recipe: Recipe, measured: Measurements, chips: int, classes: int
 ) -> tuple[Recipe, PreparationSpec]:
     """The recipe with its open settings filled in, and its preparation. It will learn from `chips` chips."""
+    if recipe.steps:
+        recipe = recipe.filled({"epochs": math.ceil(recipe.steps / math.ceil(chips / recipe.batch_size))})
     if recipe.is_planned:
         is_turned = _is_turned(recipe, measured)
         if recipe.crop is None:
@@ -158,8 +160,6 @@ def _training(recipe: Recipe, measured: Measurements, chips: int, classes: int) 
 
 def _epochs(recipe: Recipe, chips: int, classes: int) -> int:
     steps_per_epoch = math.ceil(chips / recipe.batch_size)
-    if recipe.steps:
-        return math.ceil(recipe.steps / steps_per_epoch)
     length = recipe.image_size or 0
     input_pixels = length * (recipe.strip_width or length)
     if "unturned" in recipe.used_voters:

@@ -79,7 +79,8 @@ def test_a_recipe_that_names_probes_or_is_not_planned_gets_no_second_view():
 
 def test_more_classes_or_the_steps_flag_give_more_epochs():
     assert [plan_run(Recipe(), SHIPS, 320, classes)[0].epochs for classes in (2, 8, 50)] == [20, 32, 40]
-    assert plan_run(Recipe(steps=2000), SHIPS, 320, 2)[0].epochs == 100
+    for flags, epochs in (({}, 100), ({"head": "dense"}, 100), ({"epochs": 3}, 3)):
+        assert plan_run(Recipe(steps=2000, **flags), SHIPS, 320, 2)[0].epochs == epochs
 
 
 @pytest.mark.parametrize("quarter_turns", range(4))

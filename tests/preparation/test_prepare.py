@@ -22,7 +22,7 @@ def spec(**changes):
 
 
 def choose_spec(chips, recipe):
-    return plan_run(recipe, measure_chips(chips, recipe), len(chips))[1]
+    return plan_run(recipe, measure_chips(chips, recipe), len(chips), classes=2)[1]
 
 
 def box(shape, height, width):

@@ -23,7 +23,7 @@ IMAGES = np.random.default_rng(0).random((11, 32, 32, 1), "f") ** 4
 @pytest.fixture(scope="module")
 def trained(data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("engine") / "run"
-    train(data, folder, Recipe(**SMALL_NETWORK, strip_width=0, epochs=1, flip_views="one"))
+    train(data, folder, Recipe(**SMALL_NETWORK, strip_width=0, epochs=1, flips="both", flip_views="one"))
     return folder
 
 

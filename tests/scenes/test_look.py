@@ -32,7 +32,7 @@ ASCENDING, DESCENDING = "S1A_IW_GRDH_1SDV_20240305T201200", "S1A_IW_GRDH_1SDV_20
 def cut_from(scene, folder):
     lines = [f"{row - 0.5},199.5,{'Long' if row > 400 else 'Short'}" for row in ROWS]
     (points := folder.with_suffix(".csv")).write_text("\n".join(["row,column,label", *lines]))
-    cut(scene, points, folder)
+    cut(scene, points, folder, land="none")
     return sorted(folder.rglob("*.tif"))
 
 

@@ -46,7 +46,7 @@ def test_a_variant_ends_with_its_file_and_later_flags_win(plan, tmp_path):
     ("name", "runs"),
     [
         *(("ablation", 80), ("lambda_sweep", 100), ("baselines", 60), ("units", 25), ("transfer", 10)),
-        *(("backbones", 20), ("cross_validation", 15), ("smoke", 4), ("search", 20), ("recipes", 25)),
+        *(("backbones", 20), ("cross_validation", 15), ("smoke", 4), ("search", 25), ("recipes", 25)),
     ],
 )
 def test_each_study_file_from_any_folder(plan, name, runs):
