@@ -98,5 +98,5 @@ def _stages(report: Report, record: ChipRecord) -> dict[str, Any]:
         "suppressed": chip_picture(
             cut_window(suppress(chip.amplitudes, method).image, amplitudes.shape), like=amplitudes
         ),
-        "prepared": picture(np.hstack(list(np.moveaxis(prepared.images, -1, 0)))),
+        "prepared": picture(np.vstack(list(np.moveaxis(prepared.images, -1, 0)))),
     }

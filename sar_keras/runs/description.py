@@ -63,15 +63,19 @@ class RunDescription:
         )
 
     def describe_plan(self) -> list[str]:
-        """A line of what was measured, where that is known, and a line of what follows from it."""
+        """A line of what was measured, where that is known, and lines of what follows from it."""
         lines = [f"Measured: {self.measured.describe()}."] if self.measured else []
         frozen = sum(voter.is_frozen for voter in self.voters)
         recipe = self.recipe
+        flips = [voter.settings.get("flips", recipe.flips) for voter in self.voters if not voter.is_frozen]
+        probes = f" and {frozen} probe(s)" if frozen else ""
         lines.append(
-            f"Plan: {self.spec.describe()}; {len(self.voters) - frozen} trained network(s) and {frozen} "
-            f"probe(s), up to {recipe.epochs} epochs at a learning rate of {recipe.learning_rate:g}, with "
-            f"rotations of up to {recipe.rotation:g} degrees."
+            f"Plan: {self.spec.describe()}; {len(flips)} trained network(s){probes}, up to {recipe.epochs} "
+            f"epochs at a learning rate of {recipe.learning_rate:g}, with rotations of up to "
+            f"{recipe.rotation:g} degrees. Each network's flips: {', '.join(flips)}."
         )
+        if self.spec.aligns_look:
+            lines.append("Chips that state their look direction are mirrored so that the radar looks right.")
         return lines
 
     @property
