@@ -66,7 +66,7 @@ def _train(folder: RunFolder, run: RunDescription, inputs: RunInputs, devices: i
     _write_inputs(folder, run, inputs)
     for outdated in (folder.metrics, folder.saved_model, folder.onnx_cache):
         remove(outdated)
-    if inputs.audit and not is_resumed:
+    if not is_resumed:
         write_starting_features(voters[0], run, inputs.seen.images, folder)
 
     with _tensorboard_log(folder, run, inputs) as log:
