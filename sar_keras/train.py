@@ -11,8 +11,6 @@ from sar_keras.config.options import DeviceOptions
 from sar_keras.config.recipe import Recipe
 from sar_keras.config.weights import weights_file
 from sar_keras.errors import require_path
-from sar_keras.utils.backend import share_cores
-from sar_keras.utils.parallel import count_cores
 
 PATHS = {
     "data_dir": "The labelled chips: a folder in a known layout, or a CSV manifest.",
@@ -29,7 +27,6 @@ def main(given: Given) -> None:
         require_path(file, "weights")
     from sar_keras.runs import train
 
-    share_cores(recipe.trained_networks, count_cores())
     train(given.get("data_dir"), given["run_dir"], recipe, DeviceOptions.pick(given).devices)
 
 

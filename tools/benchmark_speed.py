@@ -138,7 +138,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=15, help="turns that each side takes")
     given = parser.parse_args()
     run = describe_run(given.head)
-    share_cores(run.recipe.trained_networks, count_cores())  # as the train command does
+    share_cores(run.trained_networks, count_cores())  # as the train command does
     start_backend()
     device = device_kind()
     try:

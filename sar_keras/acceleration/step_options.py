@@ -23,6 +23,7 @@ FIRST_BFLOAT16_GENERATION = 8
 @dataclass(frozen=True)
 class StepOptions:
     compiled: bool = False  # by XLA, as JAX always is
+    fused: bool = False  # by the kernels of `fused_training`
     half_precision: bool = False
     steps_per_call: int = 1
 
@@ -34,7 +35,7 @@ def choose_step_options(network: keras.Model) -> StepOptions:
         # On a CPU, XLA's convolutions are slower than oneDNN's.
         if not uses_tensorflow():
             return StepOptions()
-        return StepOptions(half_precision=cpu_has_bfloat16(), steps_per_call=steps)
+        return StepOptions(fused=True, half_precision=cpu_has_bfloat16(), steps_per_call=steps)
     half_precision = generation >= FIRST_BFLOAT16_GENERATION
     return StepOptions(
         compiled=generation > 0, half_precision=half_precision, steps_per_call=GPU_STEPS_PER_CALL

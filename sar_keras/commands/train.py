@@ -18,8 +18,9 @@ from sar_keras.runs.description import RunDescription, list_chips
 from sar_keras.runs.earlier import choose_split, survey_for
 from sar_keras.runs.folder import RunFolder
 from sar_keras.training.feed import prepare_all
-from sar_keras.utils.backend import uses_tensorflow
+from sar_keras.utils.backend import share_cores, uses_tensorflow
 from sar_keras.utils.console import say
+from sar_keras.utils.parallel import OWN_PROCESS, count_cores
 
 
 def train(
@@ -95,6 +96,8 @@ def _complete(folder: RunFolder, run: RunDescription, survey: Survey, notes: lis
     notes = [f"{len(run.classes)} classes, laid out as {survey.layout}: {sizes}.", *notes]
     for line in notes + audit.findings():
         say(line)
+    if OWN_PROCESS.is_set():
+        share_cores(run.trained_networks, count_cores())
     from sar_keras.pipeline.completing import complete_run
     from sar_keras.pipeline.inputs import RunInputs
 

@@ -13,6 +13,7 @@ from sar_keras.config.flagfiles import expand_flags
 from sar_keras.config.help_text import help_text
 from sar_keras.config.settings import Settings, as_text, choices_of, flag_fields
 from sar_keras.errors import InputError, explain, first_line
+from sar_keras.utils.parallel import OWN_PROCESS
 
 # The flags that the user gave, by name.
 Given = dict[str, Any]
@@ -35,6 +36,7 @@ def run_command(
         sys.stdout.reconfigure(errors="backslashreplace")
     # TensorFlow creates millions of long-lived objects, which every garbage collection would scan.
     gc.set_threshold(100_000)
+    OWN_PROCESS.set()
     try:
         if {"-h", "-help", "--help", "--helpshort", "--helpfull"} & set(sys.argv):
             print(help_text(usage, _define(paths, settings), paths, settings), flush=True)

@@ -63,24 +63,23 @@ class Recipe(
         return self._is_on(self.planning)
 
     @property
+    def allows_probes(self) -> bool:
+        return self._is_on(self.probing)
+
+    @property
     def used_probes(self) -> tuple[float, ...]:
-        return self.probes if self._is_on(self.probing) else ()
+        return self.probes if self.allows_probes else ()
 
     @property
     def used_voters(self) -> tuple[str, ...]:
-        """--voters, with auto worked out."""
-        automatic = ("unturned",) if self.is_planned and not self.used_probes else ()
-        return tuple(kind for name in self.voters for kind in (automatic if name == "auto" else (name,)))
-
-    @property
-    def trained_networks(self) -> int:
-        is_trained = [not VOTERS[name].is_frozen for name in self.used_voters if name in VOTERS]
-        return len(self.members) + sum(is_trained)
+        """--voters. An auto that stays here is for the plan to fill in."""
+        is_left_to_plan = self.is_planned and not self.used_probes
+        return tuple(name for name in self.voters if name != "auto" or is_left_to_plan)
 
     @property
     def all_weights(self) -> list[str]:
         """--weights, and the starting weights of any voter that has its own."""
-        own = (VOTERS[name].settings.get("weights", self.weights) for name in self.used_voters)
+        own = (VOTERS[name].settings.get("weights", self.weights) for name in self.voters if name != "auto")
         return [self.weights, *own]
 
     def filled(self, values: Mapping[str, Any]) -> Self:

@@ -3,6 +3,7 @@
 A setting whose default is None or auto is open: each run fills it in from its training chips.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -143,7 +144,7 @@ class VoteSettings(Settings):
     voters: tuple[str, ...] = setting(
         ("auto",),
         f"Further voters, each of which may have its own backbone and view: {', '.join(VOTERS)}. auto is "
-        "unturned, in a run that is planned and has no probes.",
+        "probe for long hulls and unturned for short targets, in a run that is planned and has no --probes.",
     )
     flip_averaging: bool = setting(
         True, "Give a chip and its mirror images the same prediction, in the way that --flip_views says."
@@ -246,6 +247,9 @@ class TrainingSettings(Settings):
             )
         if self.patience and self.keep == "last":
             raise InputError("--patience needs a score to watch; pass --keep=best_loss or best_accuracy")
+
+    def steps_in_an_epoch(self, chips: int) -> int:
+        return math.ceil(chips / self.batch_size)
 
 
 @dataclass(frozen=True, kw_only=True)

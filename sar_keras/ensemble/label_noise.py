@@ -5,7 +5,7 @@ from scipy.special import softmax
 
 from sar_keras.datasets.stratifying import cut_folds
 from sar_keras.training.batches import chip_weights
-from sar_keras.voters.logistic import feature_moments, solve_head
+from sar_keras.voters.logistic import mean_and_std, solve_head
 
 FOLDS = 5
 # A label is suspect if another class is this many times as likely.
@@ -26,8 +26,8 @@ def _out_of_fold_probabilities(
     features: np.ndarray, targets: np.ndarray, groups: np.ndarray, seed: int, sampling: str
 ) -> np.ndarray:
     """A chip's row is all 0 if the other folds have no chip of its class, since it cannot then be judged."""
-    mean, variance = feature_moments(features)
-    standardised = (features - mean) / np.sqrt(variance + 1e-12)
+    mean, std = mean_and_std(features)
+    standardised = (features - mean) / std
     folds = cut_folds(targets, groups, FOLDS, np.random.default_rng(seed))
     probabilities = np.zeros((len(targets), targets.max() + 1))
     for fold in np.unique(folds):

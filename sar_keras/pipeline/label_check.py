@@ -42,7 +42,7 @@ def write_starting_features(voter: Voter, run: RunDescription, seen: np.ndarray,
 
     `seen` holds the prepared training and validation chips.
     """
-    settings = voter.setup.settings
+    settings = run.recipe
     has_random_layers = (
         settings.weights == "none" or settings.head == "dense" or LOSSES[settings.loss].projected
     )

@@ -4,6 +4,7 @@ docs/training.md states each rule. None looks at a dataset's name or layout.
 """
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,8 @@ UNPLANNED: dict[str, Any] = {
 }
 
 MIN_ELONGATION = 1.8  # a rounder target has no axis that can be found reliably
+# A hull this long is told by its shape, which an unturned network has to learn for each heading.
+LONG_HULL_ELONGATION = 2.6
 LENGTHS_IN_A_STRIP = 1.6
 WIDTHS_IN_A_STRIP = 2.7
 SPANS_IN_A_SQUARE = 1.25
@@ -40,7 +43,7 @@ PIXELS_PER_RESOLUTION_CELL = 2
 MIN_INPUT_LENGTH = 64
 MAX_STRIP_LENGTH = 128
 MAX_SQUARE_SIDE = 96
-# Where the strip and the square both have a network, the two share the time that one would take.
+# With the default's second voter, the two share the time that one would take.
 MAX_SHARED_STRIP_LENGTH = 96
 MAX_SHARED_SQUARE_SIDE = 64
 MIN_STRIP_WIDTH = 32
@@ -63,7 +66,7 @@ def plan_run(
 ) -> tuple[Recipe, PreparationSpec]:
     """The recipe with its open settings filled in, and its preparation. It will learn from `chips` chips."""
     if recipe.steps:
-        recipe = recipe.filled({"epochs": math.ceil(recipe.steps / math.ceil(chips / recipe.batch_size))})
+        recipe = recipe.filled({"epochs": math.ceil(recipe.steps / recipe.steps_in_an_epoch(chips))})
     if recipe.is_planned:
         is_turned = _is_turned(recipe, measured)
         if recipe.crop is None:
@@ -72,6 +75,7 @@ def plan_run(
             window = _cropped_window(recipe.crop, measured)
         recipe = recipe.filled(_input_size(recipe, measured, window, is_turned))
         recipe = recipe.filled(_training(recipe, measured, chips, classes))
+        recipe = replace(recipe, voters=_voters(recipe, measured))
     else:
         recipe = with_fixed_values(recipe)
         window = _cropped_window(recipe.crop or 0, measured)
@@ -113,6 +117,16 @@ def _is_turned(recipe: Recipe, measured: Measurements) -> bool:
     return recipe.strip_width > 0
 
 
+def _voters(recipe: Recipe, measured: Measurements) -> tuple[str, ...]:
+    is_long = measured.elongation >= LONG_HULL_ELONGATION
+    automatic = "probe" if is_long and recipe.allows_probes else "unturned"
+    return tuple(automatic if name == "auto" else name for name in recipe.used_voters)
+
+
+def _shares_time(recipe: Recipe) -> bool:
+    return "auto" in recipe.used_voters or "unturned" in recipe.used_voters
+
+
 def _fitted_window(measured: Measurements, is_turned: bool) -> float:
     wanted = LENGTHS_IN_A_STRIP * measured.length if is_turned else SPANS_IN_A_SQUARE * measured.span
     # A target far from the centre must still lie within the window.
@@ -132,7 +146,7 @@ def _input_size(recipe: Recipe, measured: Measurements, window: float, is_turned
         return max(recipe.min_side, min(max(rounded, least), most))
 
     resolution_cells = window / measured.cell
-    if "unturned" in recipe.used_voters:
+    if _shares_time(recipe):
         longest = MAX_SHARED_STRIP_LENGTH if is_turned else MAX_SHARED_SQUARE_SIDE
     else:
         longest = MAX_STRIP_LENGTH if is_turned else MAX_SQUARE_SIDE
@@ -159,13 +173,12 @@ def _training(recipe: Recipe, measured: Measurements, chips: int, classes: int) 
 
 
 def _epochs(recipe: Recipe, chips: int, classes: int) -> int:
-    steps_per_epoch = math.ceil(chips / recipe.batch_size)
     length = recipe.image_size or 0
     input_pixels = length * (recipe.strip_width or length)
-    if "unturned" in recipe.used_voters:
+    if _shares_time(recipe):
         input_pixels += MAX_SHARED_SQUARE_SIDE**2
     steps = np.clip(max(PIXEL_BUDGET / input_pixels, MIN_STEPS_PER_CLASS * classes), MIN_STEPS, MAX_STEPS)
-    return int(np.clip(round(steps / steps_per_epoch), MIN_EPOCHS, MAX_EPOCHS))
+    return int(np.clip(round(steps / recipe.steps_in_an_epoch(chips)), MIN_EPOCHS, MAX_EPOCHS))
 
 
 def _flips(recipe: Recipe, measured: Measurements) -> str:

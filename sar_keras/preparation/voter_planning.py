@@ -34,7 +34,7 @@ def plan_voters(asked: Recipe, planner: Planner) -> tuple[Recipe, PreparationSpe
     recipe, main_view = planner(asked)
     views = [main_view]
     voters: list[VoterPlan] = []
-    for kind_name, size_share in _kinds_and_sizes(asked):
+    for kind_name, size_share in _kinds_and_sizes(recipe):
         kind = VOTERS[kind_name]
         if ViewSettings.given_in(kind.settings):
             own_recipe, view = planner(replace(asked, **kind.settings))

@@ -79,6 +79,10 @@ class RunDescription:
         return lines
 
     @property
+    def trained_networks(self) -> int:
+        return sum(not voter.is_frozen for voter in self.voters)
+
+    @property
     def largest_class(self) -> str:
         counts = Counter(record.label for record in self.records("train"))
         return max(self.classes, key=lambda name: counts[name])

@@ -8,6 +8,7 @@ from pathlib import Path
 from sar_keras.config.study_plan import Execution, PlannedRun
 from sar_keras.datasets.splits import SEEN
 from sar_keras.errors import InputError, explain, first_line
+from sar_keras.runs.description import RunDescription
 from sar_keras.runs.folder import RunFolder
 from sar_keras.studies.prepared import PreparedChips
 from sar_keras.utils.backend import uses_tensorflow
@@ -28,6 +29,12 @@ class Job:
     @property
     def folder(self) -> RunFolder:
         return folder_of(self.run, self.study_dir)
+
+    @property
+    def description(self) -> RunDescription:
+        if self.folder.is_started:
+            return self.folder.read_description()
+        return PreparedChips.open(self.prepared).describe(self.run.recipe)
 
     @property
     def exports(self) -> bool:
@@ -67,7 +74,7 @@ def _run(job: Job) -> None:
 
     with folder.locked(), contextlib.ExitStack() as afterwards:
         afterwards.callback(release_models)
-        run = folder.read_description() if folder.is_started else prepared.describe(job.run.recipe)
+        run = job.description
         seen, test = prepared.read(run, SEEN, ["test"])
         inputs = RunInputs(
             data_dir=Path(prepared.data_dir),

@@ -22,7 +22,7 @@ def run_locally(jobs: Sequence[Job], workers: int) -> Endings:
     waiting = deque(jobs)
     workers = min(workers, len(jobs))
     cores_each = max(1, count_cores() // workers)
-    networks = min(job.run.recipe.trained_networks for job in jobs)
+    networks = min(job.description.trained_networks for job in jobs)
     context = multiprocessing.get_context("spawn")
     processes: dict[Any, BaseProcess] = {}
     busy: dict[Any, Job] = {}

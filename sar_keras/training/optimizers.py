@@ -35,14 +35,20 @@ def learning_rates(peaks: dict[str, float], schedule: str, total_steps: int) -> 
 
 
 def build_optimizer(
-    name: str, rates: dict[str, Any], momentum: float, weight_decay: float
+    name: str, rates: dict[str, Any], momentum: float, weight_decay: float, fused: bool = False
 ) -> optimizers.Optimizer:
+    adamw = optimizers.AdamW
+    if fused:
+        from sar_keras.acceleration.fused_training import FusedAdamW
+
+        adamw = FusedAdamW
+
     def at(rate: Any) -> optimizers.Optimizer:
         if name == "sgd":
             return optimizers.SGD(rate, momentum=momentum)
         if name == "rmsprop":
             return optimizers.RMSprop(rate, rho=0.9)
-        return optimizers.AdamW(rate, weight_decay=weight_decay, epsilon=1e-8)
+        return adamw(rate, weight_decay=weight_decay, epsilon=1e-8)
 
     if "proxies" not in rates:
         return at(rates["network"])

@@ -1,7 +1,7 @@
 """The training step."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from typing import Any
 
 import keras
@@ -39,7 +39,13 @@ class Trainer(keras.Model):
         return {name: float(value) for name, value in sorted(self.get_metrics_result().items())}
 
     def call(self, batch: dict[str, Any], training: bool = False) -> dict[str, Any]:
-        with in_half_precision(self.network) if self.options.half_precision else nullcontext():
+        with ExitStack() as speed_ups:
+            if self.options.fused and training:
+                from sar_keras.acceleration.fused_training import with_fused_layers
+
+                speed_ups.enter_context(with_fused_layers(self.network))
+            if self.options.half_precision:
+                speed_ups.enter_context(in_half_precision(self.network))
             return self.network(augment(batch), training=training)
 
     def compute_loss(

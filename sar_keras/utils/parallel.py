@@ -1,6 +1,7 @@
 """Work on chips across all cores. Decoders, OpenCV and NumPy release the interpreter lock."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,6 +9,10 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+# Set by our commands. A caller's own process is not ours to configure.
+OWN_PROCESS = threading.Event()
 
 
 def count_cores() -> int:

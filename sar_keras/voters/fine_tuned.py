@@ -1,7 +1,6 @@
 """A network that is trained by gradient descent."""
 
 import functools
-import math
 from collections.abc import Callable, Sequence
 
 import keras
@@ -15,7 +14,8 @@ from sar_keras.training.batches import Batches, chip_weights
 from sar_keras.training.history import mean_logs, require_finite
 from sar_keras.training.optimizers import build_optimizer, learning_rates
 from sar_keras.training.trainer import Trainer
-from sar_keras.voters.logistic import feature_moments, solve_head
+from sar_keras.utils.console import say
+from sar_keras.voters.logistic import mean_and_std, solve_head
 from sar_keras.voters.setup import VoterSetup
 from sar_keras.voters.voter import EpochVoter
 
@@ -30,7 +30,7 @@ class FineTunedNetwork(EpochVoter):
     def __init__(self, setup: VoterSetup) -> None:
         super().__init__(setup)
         settings = setup.settings
-        self.steps_per_epoch = math.ceil(setup.chips_per_epoch / settings.batch_size)
+        self.steps_per_epoch = settings.steps_in_an_epoch(setup.chips_per_epoch)
         self._batches = Batches(
             settings.seed,
             self.steps_per_epoch,
@@ -61,10 +61,12 @@ class FineTunedNetwork(EpochVoter):
         """Solves the last layer on all the chips at once. Small batches leave it noisier than that."""
         settings = self.setup.settings
         dense = find_layer(head_of(self.network), keras.layers.Dense)
-        if settings.refit_head != "on" or not dense or len(np.unique(targets)) < self.setup.classes:
+        if settings.refit_head != "on" or not dense:
             return
-        mean, variance = feature_moments(features)
-        std = np.sqrt(variance + 1e-12)
+        if len(np.unique(targets)) < self.setup.classes:
+            say(f"A class has no chip to fit on, so the last layer of {self.setup.name} is not solved again.")
+            return
+        mean, std = mean_and_std(features)
         weights = chip_weights(targets, settings.sampling) ** REFIT_WEIGHT_POWER
         kernel, bias = solve_head((features - mean) / std, targets, weights, REFIT_PENALTY)
         kernel = kernel / std[:, None]
@@ -87,11 +89,14 @@ class FineTunedNetwork(EpochVoter):
         settings = self.setup.settings
         terms = build_terms(settings.loss, settings.loss_options)
 
-        def new_optimizer() -> keras.Optimizer:
-            return build_optimizer(settings.optimizer, self._rates, settings.momentum, settings.weight_decay)
+        def new_optimizer(fused: bool = False) -> keras.Optimizer:
+            return build_optimizer(
+                settings.optimizer, self._rates, settings.momentum, settings.weight_decay, fused
+            )
 
         if self.setup.devices == 1:
-            return Trainer(self.network, terms, new_optimizer(), choose_step_options(self.network))
+            options = choose_step_options(self.network)
+            return Trainer(self.network, terms, new_optimizer(options.fused), options)
         from sar_keras.training.mirrored import mirrored_trainer
 
         return mirrored_trainer(self.network, terms, new_optimizer, self.setup.devices)

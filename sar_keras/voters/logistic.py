@@ -33,6 +33,11 @@ def feature_moments(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return features.mean(axis=0), variance + MIN_VARIANCE * variance.mean()
 
 
+def mean_and_std(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    mean, variance = feature_moments(features)
+    return mean, np.sqrt(variance + 1e-12)
+
+
 def solve_head(
     standardised: np.ndarray, targets: np.ndarray, weights: np.ndarray, penalty: float = PENALTY
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -66,10 +66,16 @@ def voters_of(measured=SHIPS, **flags):
     ]
 
 
-def test_the_default_is_a_strip_and_an_unturned_square_that_keeps_its_range_direction():
-    assert voters_of() == [("network", 32, "both"), ("unturned", 0, "vertical")]
-    assert voters_of(replace(SHIPS, looks_vertically=True))[1] == ("unturned", 0, "horizontal")
-    assert voters_of(flips="none") == [("network", 32, "none"), ("unturned", 0, "none")]
+def test_long_hulls_get_a_probe_on_the_same_strip():
+    assert voters_of() == [("network", 32, "both"), ("probe", 32, "both")]
+    assert voters_of(probing="off") == [("network", 32, "both"), ("unturned", 0, "vertical")]
+
+
+def test_short_targets_get_an_unturned_square_that_keeps_its_range_direction():
+    short = replace(SHIPS, elongation=2)
+    assert voters_of(short) == [("network", 32, "both"), ("unturned", 0, "vertical")]
+    assert voters_of(replace(short, looks_vertically=True))[1] == ("unturned", 0, "horizontal")
+    assert voters_of(short, flips="none") == [("network", 32, "none"), ("unturned", 0, "none")]
 
 
 def test_a_recipe_that_names_probes_or_is_not_planned_gets_no_second_view():

@@ -100,3 +100,11 @@ def test_labels_are_checked_on_the_features_that_the_network_started_with(chips,
     train(chips, tmp_path / "fast", replace(recipe, learning_rate=1e-1))
     assert not np.allclose(unbiased_features(model), features[0])
     assert report.exists()
+
+
+def test_a_run_that_starts_from_another_keeps_its_starting_features(chips, tmp_path):
+    recipe = Recipe(**SMALL_NETWORK, voters="", epochs=1)
+    train(chips, tmp_path / "first", recipe)
+    train(chips, tmp_path / "second", replace(recipe, weights=str(tmp_path / "first")))
+    kept = [(tmp_path / name / "starting_features.npz").exists() for name in ("first", "second")]
+    assert kept == [False, True]  # the first started from noise
