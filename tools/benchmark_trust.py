@@ -24,6 +24,7 @@ from sar_keras.chips.reading import load_chip
 from sar_keras.config.study_plan import Execution
 from sar_keras.datasets.splits import SEEN
 from sar_keras.datasets.survey import Survey, survey_dataset
+from sar_keras.evaluation.evidence import empty_seas, evidence_map
 from sar_keras.inference.examining import Examined
 from sar_keras.preparation.prepare import prepare_amplitudes
 from sar_keras.runs import Prediction, Recipe, TrainedModel, enroll, load_model
@@ -114,14 +115,12 @@ def measure_run(run_dir: Path, survey: Survey) -> Figures:
 
 def measure_evidence(model: TrainedModel, images: np.ndarray) -> Figures:
     """How far the top probability falls when the top pixels become sea: by evidence, or by contrast."""
-    from sar_keras.pipeline.reporting import evidence_maps
-
     before = model.run(images)["probabilities"]
-    seas = np.zeros_like(images)
-    for panel in model.description.spec.panels:
-        panel.cut(seas)[:] = np.median(panel.cut(images), axis=(1, 2), keepdims=True)
+    panels = model.description.spec.panels
+    seas = empty_seas(images, panels)
+    chips = zip(images, before.argmax(axis=1), strict=True)
     rankings = {
-        "evidence": evidence_maps(model, images, before.argmax(axis=1)),
+        "evidence": np.stack([evidence_map(model.class_map, panels, *chip) for chip in chips]),
         "contrast": np.abs(images - seas)[..., 0],
     }
     falls = {}

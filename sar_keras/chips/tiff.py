@@ -44,7 +44,8 @@ def open_dataset(path: Path, name_in_archive: str = "") -> DatasetReader:
     if name_in_archive:
         return rasterio.open(name_in_archive, driver="GTiff", sharing=False)
     with suppress(rasterio.RasterioIOError, UnicodeEncodeError):
-        dataset = rasterio.open(path.absolute(), driver="GTiff", sharing=False)
+        # rasterio.open would set up an environment again, which takes as long as reading a chip.
+        dataset = DatasetReader(str(path.absolute()), driver="GTiff", sharing=False)
         if not dataset.subdatasets:
             return dataset
         dataset.close()

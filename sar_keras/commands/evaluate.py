@@ -81,7 +81,7 @@ def evaluate(
     notes.append(f"Left out {seen.sum()} chip(s) that the run trained or validated on, or of the same ships.")
 
     model = load_model(run_dir, pixel_spacing=data_options.pixel_spacing)
-    from sar_keras.pipeline.reporting import write_run_report
+    from sar_keras.inference.reporting import write_run_report
 
     records, predictions, skipped = _classify(model, records, data_options)
     if skipped:

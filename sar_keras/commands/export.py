@@ -99,7 +99,9 @@ def _convert(folder: RunFolder, run: RunDescription, file_format: str) -> bytes:
     traced = trace_classifier(fold(classifier), run.spec)
     signatures = build_signatures(traced, run.classes, run.spec, run.speckle_model, file_format)
     function = signatures.get("serving_default", signatures["prepared"])
-    return to_onnx(function, run.classes) if file_format == "onnx" else to_litert(function, run.classes)
+    if file_format == "onnx":
+        return to_onnx(function, run.classes).SerializeToString()
+    return to_litert(function, run.classes)
 
 
 def _int8_chips(run: RunDescription, data_dir: Path) -> tuple[list[ChipRecord], list[ChipRecord]]:

@@ -102,7 +102,7 @@ def predict(
             scratch, ["path", *prediction_cells(description.classes, None, nearest), *SIZE_COLUMNS], rows()
         )
     if evidence:
-        from sar_keras.pipeline.reporting import explain
+        from sar_keras.inference.reporting import explain
         from sar_keras.reports.rendering import write_page
 
         explained = explain(model, options, to_explain)

@@ -1,92 +1,84 @@
 """Grad-CAM (Selvaraju et al. 2017): where in a chip the evidence for a class lies."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-import cv2
 import keras
-import numpy as np
+from keras import ops
 
+from sar_keras.evaluation.evidence import ClassMap
 from sar_keras.models.graph import base_of, head_of
-from sar_keras.models.running import BATCH_SIZE, run_model
-from sar_keras.utils.batching import batch_slices
-
-# From prepared chips to what a head takes: one feature map, or a list of them.
-FeatureMaps = Callable[[np.ndarray], Any]
+from sar_keras.models.layers.resize import resize
+from sar_keras.utils.backend import uses_tensorflow
+from sar_keras.utils.views import Panel, shape_holding
 
 
-def grad_cam(networks: Sequence[keras.Model], images: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """For each prepared image, a map from -1 (against) to 1 (for), summed over the networks.
+def grad_cam(networks: Mapping[keras.Model, Panel]) -> ClassMap:
+    """The sum of the networks' maps, each over its own view. Under TensorFlow, it is a `tf.function`."""
+    rows, columns = shape_holding(list(networks.values()))
+    heads = {network: _attached_head(network) for network in networks}
 
-    A cell of a feature map counts by how far it is from what empty sea gives. A cell sees far beyond itself,
-    so its evidence is then shared among the pixels by how much they differ from the sea.
-    """
-    seas = np.broadcast_to(np.median(images, axis=(1, 2), keepdims=True), images.shape)
-    evidence = np.zeros(images.shape[:3], np.float32)
-    for network in networks:
-        # With Circle alone the head stops its gradient, which only training needs.
-        head = keras.models.clone_model(head_of(network), clone_function=_attached)
-        head.set_weights(head_of(network).get_weights())
-        feature_maps = _feature_maps(base_of(network))
-        for batch in batch_slices(len(images), BATCH_SIZE):
-            evidence[batch] += _class_maps(feature_maps, head, images[batch], seas[batch], targets[batch])
-    contrasts = [cv2.GaussianBlur(contrast, (0, 0), 1) for contrast in np.abs(images - seas).max(axis=-1)]
-    evidence *= contrasts
-    # The sign is kept: a whole ship can count against the class that is most like empty sea.
-    return evidence / np.maximum(np.abs(evidence).max(axis=(1, 2), keepdims=True), 1e-30)
+    def class_map(image_and_sea: Any, target: Any) -> dict[str, Any]:
+        total = 0.0
+        for network, panel in networks.items():
+            stages = base_of(network)(panel.cut(image_and_sea))
+            view = sum(
+                resize(cells, (panel.rows, panel.columns))
+                for cells in _evidence_by_stage(stages, heads[network], target)
+            )
+            padding = [(0, rows - panel.rows), (panel.left, columns - panel.right)]
+            total += ops.pad(ops.squeeze(view, (0, 3)), padding)
+        return {"map": total}
 
+    if not uses_tensorflow():
+        return class_map
+    import tensorflow as tf
 
-def _feature_maps(base: keras.Model) -> FeatureMaps:
-    """Runs the base as a traced graph. Called eagerly, its convolutions take ten times as long."""
-    stages = keras.tree.flatten(base.output)
-    names = [f"stage_{number}" for number in range(len(stages))]
-    named = keras.Model(base.input, dict(zip(names, stages, strict=True)))
-
-    def run(images: np.ndarray) -> Any:
-        outputs = run_model(named, images)
-        return keras.tree.pack_sequence_as(base.output, [outputs[name] for name in names])
-
-    return run
+    bands = next(iter(networks)).input_shape[-1]
+    signature = [
+        tf.TensorSpec((2, rows, columns, bands), name="image_and_sea"),
+        tf.TensorSpec((1,), tf.int64, name="target"),
+    ]
+    return tf.function(class_map, signature, autograph=False)
 
 
-def _class_maps(
-    feature_maps: FeatureMaps, head: keras.Model, images: np.ndarray, seas: np.ndarray, targets: np.ndarray
-) -> np.ndarray:
-    """Summed over the stages that the head pools."""
-    features = feature_maps(images)
-    sea_features = feature_maps(seas)
-    gradients = _gradient(functools.partial(_margin, head, targets), features)
-    maps = np.zeros(images.shape[:3], np.float32)
-    _, height, width, _ = images.shape
-    stages = zip(*map(keras.tree.flatten, (features, sea_features, gradients)), strict=True)
-    for stage, sea_stage, gradient in stages:
+def _evidence_by_stage(stages: Any, head: keras.Model, target: Any) -> Iterator[Any]:
+    """A cell counts by how far its features are from empty sea's. `stages` hold the two, stacked."""
+    features = keras.tree.map_structure(lambda stage: stage[:1], stages)
+    gradients = _gradient(functools.partial(_margin, head, target), features)
+    for stage, gradient in zip(keras.tree.flatten(stages), keras.tree.flatten(gradients), strict=True):
         _, rows, columns, _ = stage.shape
         # Pooling divides the gradient by the number of cells, which would otherwise mute the fine stages.
-        cells = ((stage - sea_stage) * np.asarray(gradient)).sum(axis=-1) * (rows * columns)
-        maps += [cv2.resize(chip_cells, (width, height)) for chip_cells in cells]
-    return maps
+        yield ops.sum((stage[:1] - stage[1:]) * gradient, axis=-1, keepdims=True) * (rows * columns)
 
 
-def _margin(head: keras.Model, targets: np.ndarray, features: Any) -> Any:
-    """The targets' logits over the mean logit."""
+def _margin(head: keras.Model, target: Any, features: Any) -> Any:
+    """The target's logit over the mean logit."""
     logits = head(features, training=False)["logits"]
-    return keras.ops.sum(logits * (keras.ops.one_hot(targets, logits.shape[-1]) - 1 / logits.shape[-1]))
+    return ops.sum(logits * (ops.one_hot(target, logits.shape[-1]) - 1 / logits.shape[-1]))
 
 
 def _gradient(function: Callable[[Any], Any], point: Any) -> Any:
-    if keras.backend.backend() == "jax":
+    if not uses_tensorflow():
         import jax
 
         return jax.grad(function)(point)
     import tensorflow as tf
 
     with tf.GradientTape() as tape:
-        tape.watch(tensors := keras.tree.map_structure(tf.constant, point))
-        value = function(tensors)
-    return tape.gradient(value, tensors)
+        tape.watch(point)
+        value = function(point)
+    return tape.gradient(value, point)
 
 
-def _attached(layer: keras.Layer) -> keras.Layer:
-    config = layer.get_config()
-    return type(layer).from_config(config | {"detached": False} if "detached" in config else config)
+def _attached_head(network: keras.Model) -> keras.Model:
+    """With Circle alone the head stops its gradient, which only training needs."""
+
+    def attached(layer: keras.Layer) -> keras.Layer:
+        config = layer.get_config()
+        return type(layer).from_config(config | {"detached": False} if "detached" in config else config)
+
+    head = keras.models.clone_model(head_of(network), clone_function=attached)
+    head.set_weights(head_of(network).get_weights())
+    return head

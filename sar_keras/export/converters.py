@@ -1,12 +1,13 @@
-"""One of the exported functions, as the bytes of an ONNX or a LiteRT file."""
+"""One of the exported functions, as an ONNX model or the bytes of a LiteRT file."""
 
 import json
 import tempfile
 from pathlib import Path
 from typing import Any
 
+import onnx
 import tensorflow as tf
-from tf2onnx import convert, optimizer, tf_loader, tfonnx
+from tf2onnx import convert, handler, optimizer, tf_loader, tfonnx
 
 from sar_keras.errors import InputError, first_line
 from sar_keras.export.saved_model import save_signatures
@@ -19,7 +20,19 @@ class ConversionError(InputError):
     """The model has an op that the format lacks."""
 
 
-def to_onnx(function: Any, classes: list[str], simplify: bool = True) -> bytes:
+@handler.tf_op("SqrtGrad")
+class _SquareRootGradient:
+    """Grad-CAM needs this op, which tf2onnx lacks. It is the incoming gradient over twice the root."""
+
+    @classmethod
+    def version_1(cls, graph: Any, node: Any, **_: Any) -> None:
+        root, gradient = node.input
+        twice = graph.make_node("Add", [root, root])
+        node.type = "Div"
+        graph.replace_inputs(node, [gradient, twice.output[0]])
+
+
+def to_onnx(function: Any, classes: list[str], simplify: bool = True) -> onnx.ModelProto:
     """`simplify` takes seconds. ONNX Runtime does not need it, but its quantizer and other runtimes do."""
     traced = function.get_concrete_function()
     # The other inputs are the variables that it captured.
@@ -42,9 +55,12 @@ def to_onnx(function: Any, classes: list[str], simplify: bool = True) -> bytes:
         raise ConversionError(
             f"the model has no ONNX form ({first_line(error)}); use another --format"
         ) from error
+    # tf2onnx only logs an op that it lacks, and leaves it in.
+    if lacking := [node.op_type for node in model.graph.node if not onnx.defs.has(node.op_type, node.domain)]:
+        raise ConversionError(f"the model has no ONNX form ({lacking[0]} has none); use another --format")
     model.producer_name = "sar_keras"
     model.metadata_props.add(key="classes", value=json.dumps(classes))
-    return model.SerializeToString()
+    return model
 
 
 def to_litert(function: Any, classes: list[str]) -> bytes:

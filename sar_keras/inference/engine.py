@@ -33,9 +33,7 @@ class Engine:
 
     def run(self, images: np.ndarray) -> dict[str, np.ndarray]:
         if self.cache:
-            inputs = {"images": np.asarray(images, np.float32)}
-            names = [output.name for output in self.cache.session.get_outputs()]
-            return dict(zip(names, self.cache.session.run(names, inputs), strict=True))
+            return self.cache.classifier(np.asarray(images, np.float32))
         from sar_keras.models.running import run_model
 
         with self._lock:

@@ -17,6 +17,7 @@ from sar_keras.chips.reading import FileAmplitudes
 from sar_keras.chips.records import ChipRecord, Spacing
 from sar_keras.config.options import EvidenceOptions, ReadOptions
 from sar_keras.errors import ChipError, InputError
+from sar_keras.evaluation.evidence import ClassMap
 from sar_keras.inference.engine import Engine
 from sar_keras.inference.examining import Examined, examine, examine_record, record_of
 from sar_keras.inference.onnx_cache import References
@@ -24,6 +25,7 @@ from sar_keras.inference.prediction import Neighbour, Prediction, predictions_fr
 from sar_keras.preparation import Prepared
 from sar_keras.preparation.voter_planning import VoterPlan
 from sar_keras.runs.description import RunDescription
+from sar_keras.runs.folder import RunFolder
 from sar_keras.utils.batching import batch_slices, batches_of, join_rows
 from sar_keras.utils.console import say
 from sar_keras.utils.neighbours import nearest_neighbours
@@ -122,6 +124,22 @@ class TrainedModel:
     def network_of(self, voter: VoterPlan) -> Any:
         """The keras.Model of one of `description.voters`."""
         return self.classifier.get_layer(voter.name)
+
+    @functools.cached_property
+    def class_map(self) -> ClassMap:
+        """Its Grad-CAM. TensorFlow is loaded only if the ONNX cache lacks that."""
+        if self.engine.cache and self.engine.cache.grad_cam:
+            return self.engine.cache.grad_cam
+        classifier = self.classifier  # which starts the back end
+        from sar_keras.evaluation.grad_cam import grad_cam
+
+        return grad_cam(self.description.networks_in(classifier))
+
+    @property
+    def has_unbiased_features(self) -> bool:
+        """Whether it keeps features of its training chips that never learnt their labels."""
+        is_any_frozen = any(voter.is_frozen for voter in self.description.voters)
+        return is_any_frozen or RunFolder(self.run_dir).starting_features.exists()
 
     @functools.cached_property
     def postprocessing(self) -> "Postprocessing | None":

@@ -1,4 +1,4 @@
-"""The work on a run that needs Keras: training, saving, scoring, its report, and enrolment.
+"""The work on a run that needs Keras: training, saving, scoring and enrolment.
 
 Importing this package starts the back end, so commands check their input first and import it late.
 """

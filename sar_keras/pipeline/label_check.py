@@ -53,11 +53,6 @@ def write_starting_features(voter: Voter, run: RunDescription, seen: np.ndarray,
         np.savez(scratch, features=Ensemble([voter]).features(learnt, "one"))
 
 
-def has_unbiased_features(model: TrainedModel) -> bool:
-    is_any_frozen = any(voter.is_frozen for voter in model.description.voters)
-    return is_any_frozen or RunFolder(model.run_dir).starting_features.exists()
-
-
 def unbiased_features(model: TrainedModel) -> np.ndarray:
     """The training chips' features from networks that have not learnt their labels, where there are any."""
     if (path := RunFolder(model.run_dir).starting_features).exists():

@@ -1,5 +1,6 @@
 """Writes a run's models."""
 
+from contextlib import suppress
 from typing import Any
 
 import keras
@@ -8,6 +9,7 @@ import numpy as np
 from sar_keras.acceleration import optimize_for_inference
 from sar_keras.acceleration.graph_rewrite import TOLERANCE
 from sar_keras.ensemble.postprocessing import read_postprocessing
+from sar_keras.evaluation.grad_cam import grad_cam
 from sar_keras.export.formats import unsupported_suppression
 from sar_keras.inference.engine import Engine
 from sar_keras.inference.onnx_cache import References, write_cache
@@ -33,10 +35,11 @@ def export_model(classifier: keras.Model, run: RunDescription, folder: RunFolder
     from sar_keras.export.signatures import build_signatures, trace_classifier
 
     say("Exporting")
-    traced = trace_classifier(optimize_for_inference(classifier), run.spec)
+    optimized = optimize_for_inference(classifier)
+    traced = trace_classifier(optimized, run.spec)
     with plain_errors(folder.path):
         if count_multiply_adds(classifier) <= MAX_CACHED_MULTIPLY_ADDS:
-            _write_cache(classifier, traced, run, folder)
+            _write_cache(classifier, optimized, traced, run, folder)
         if folder.saved_model.exists():
             return
         signatures = build_signatures(traced, run.classes, run.spec, run.speckle_model, "saved_model")
@@ -49,18 +52,20 @@ def export_model(classifier: keras.Model, run: RunDescription, folder: RunFolder
         )
 
 
-def _write_cache(classifier: keras.Model, traced: Any, run: RunDescription, folder: RunFolder) -> None:
+def _write_cache(
+    classifier: keras.Model, optimized: keras.Model, traced: Any, run: RunDescription, folder: RunFolder
+) -> None:
     """A user's own backbone may have an op that ONNX lacks or gets wrong. Then there is no cache."""
     from sar_keras.export.converters import ConversionError, to_onnx
 
     try:
-        converted = to_onnx(traced, run.classes, simplify=False)
+        graphs = {"model": to_onnx(traced, run.classes, simplify=False)}
     except ConversionError:
         return
+    with suppress(ConversionError):  # then Grad-CAM runs in TensorFlow
+        graphs["grad_cam"] = to_onnx(grad_cam(run.networks_in(optimized)), run.classes, simplify=False)
     numbers = read_postprocessing(classifier)
-    write_cache(
-        folder, converted, References(numbers.references, numbers.distance_limit) if numbers else None
-    )
+    write_cache(folder, graphs, References(numbers.references, numbers.distance_limit) if numbers else None)
 
     random = np.random.default_rng(0)
     # The fourth power makes them mostly dark, as chips are.

@@ -7,11 +7,11 @@ import numpy as np
 from sar_keras.datasets.splits import SEEN
 from sar_keras.inference.prediction import Prediction, score_predictions
 from sar_keras.inference.prediction_table import write_scored
+from sar_keras.inference.reporting import write_run_report
 from sar_keras.inference.trained_model import TrainedModel
 from sar_keras.models import count_multiply_adds, flips_of
 from sar_keras.pipeline.inputs import RunInputs
 from sar_keras.pipeline.label_check import check_labels
-from sar_keras.pipeline.reporting import write_run_report
 from sar_keras.reports.plots import plot_confusion
 from sar_keras.runs.earlier import compare_runs
 from sar_keras.runs.folder import RunFolder

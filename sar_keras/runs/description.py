@@ -23,6 +23,7 @@ from sar_keras.preparation.planning import plan_run
 from sar_keras.preparation.speckle_model import SpeckleModel
 from sar_keras.preparation.voter_planning import VoterPlan, plan_voters
 from sar_keras.runs.migrations import RUN_FORMAT, Allowances, upgrade_run
+from sar_keras.utils.views import Panel
 
 Options = TypeVar("Options", bound=ReadOptions)
 
@@ -120,6 +121,10 @@ class RunDescription:
         # A run without validation chips holds out 15% until it is calibrated, and then trains on them too.
         random = np.random.default_rng(self.recipe.seed)
         return hold_out(self.targets(*SEEN), self.groups(*SEEN), VALIDATION_SHARE, random)
+
+    def networks_in(self, classifier: Any) -> dict[Any, Panel]:
+        """Each voter's keras.Model, and where its view lies in a prepared chip."""
+        return {classifier.get_layer(voter.name): self.spec.panels[voter.view] for voter in self.voters}
 
     def indices(self, *parts: str) -> list[int]:
         return [index for index, chip in enumerate(self.chips) if chip["split"] in parts]

@@ -1,5 +1,6 @@
 """Work on chips across all cores. Decoders, OpenCV and NumPy release the interpreter lock."""
 
+import itertools
 import os
 import threading
 from collections import deque
@@ -31,10 +32,15 @@ def read_ahead(items: Iterable[Item]) -> Iterator[Item]:
 
 def map_in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Results in order. Unlike `Executor.map` it works only a little ahead, so memory stays flat."""
+    remaining = iter(items)
+    first_two = list(itertools.islice(remaining, 2))
+    if len(first_two) < 2:  # starting a thread takes about as long as a chip does
+        yield from map(function, first_two)
+        return
     workers = count_cores()
     pending: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(workers) as pool:
-        for item in items:
+        for item in itertools.chain(first_two, remaining):
             pending.append(pool.submit(function, item))
             if len(pending) > 4 * workers:
                 yield pending.popleft().result()

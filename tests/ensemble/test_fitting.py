@@ -19,11 +19,13 @@ from sar_keras.ensemble.fitting import fit_ensemble
 from sar_keras.ensemble.postprocessing import read_postprocessing
 from sar_keras.ensemble.voting import Ensemble, LabelledChips
 from sar_keras.errors import InputError
+from sar_keras.evaluation.evidence import evidence_map
 from sar_keras.evaluation.grad_cam import grad_cam
 from sar_keras.models.graph import backbone_of, base_of, head_of
 from sar_keras.models.running import run_model
 from sar_keras.preparation.planning import with_fixed_values
 from sar_keras.training.history import kept_epoch
+from sar_keras.utils.views import Panel
 from sar_keras.voters import VoterSetup
 from sar_keras.voters.fine_tuned import FineTunedNetwork
 from sar_keras.voters.probe import Probe
@@ -121,13 +123,18 @@ def test_a_frozen_base_keeps_its_weights_and_statistics(frozen):
     assert max(base) == 0 if frozen else min(base[2:]) > 0
 
 
+def evidence_of(network, target):
+    panel = Panel(32, 32)
+    return evidence_map(grad_cam({network: panel}), [panel], IMAGES[1], target)
+
+
 @pytest.mark.parametrize("loss", LOSSES)
 def test_every_loss_learns(loss):
     (voter,) = voters_for(loss=loss, epochs=40, learning_rate=2e-2)
     history = fit([voter]).history
     assert history[-1]["validation_accuracy"] == 1
     assert history[-1]["loss"] < history[0]["loss"]
-    assert grad_cam([voter.to_keras()], IMAGES[:2], TARGETS[:2])[1].shape == (32, 32)
+    assert evidence_of(voter.to_keras(), TARGETS[1]).shape == (32, 32)
 
 
 def test_grad_cam_lights_what_the_class_rests_on():
@@ -135,7 +142,7 @@ def test_grad_cam_lights_what_the_class_rests_on():
     convolution = backbone_of(network).layers[1]
     convolution.kernel.assign(np.ones(convolution.kernel.shape))  # every feature responds to brightness
     head_of(network).set_weights([np.tile([-1.0, 1.0], (6, 1)), np.zeros(2)])
-    for_bright, for_dark = grad_cam([network], IMAGES[[1, 1]], np.array([1, 0]))
+    for_bright, for_dark = evidence_of(network, 1), evidence_of(network, 0)
     assert for_bright[14:18, 14:18].min() > 0.8 > 0.02 > for_bright[:6].max()
     np.testing.assert_allclose(for_dark, -for_bright, atol=1e-4)
 

@@ -1,5 +1,6 @@
 """The ONNX cache stands for model.keras, and never for another model."""
 
+import copy
 import os
 import shutil
 import subprocess
@@ -7,7 +8,11 @@ import sys
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
+from sar_keras.evaluation.evidence import evidence_map
+from sar_keras.export.converters import ConversionError, to_onnx
+from sar_keras.export.signatures import trace_classifier
 from sar_keras.inference.engine import Engine
 from sar_keras.models import flips_of
 from sar_keras.models.running import run_model
@@ -56,6 +61,41 @@ def test_predict_loads_no_tensorflow_and_leaves_no_telemetry(trained, tmp_path):
     assert not list(home.iterdir())
 
 
+def test_evaluate_and_evidence_load_no_tensorflow(trained, tmp_path):
+    script = (
+        "import sys; from sar_keras.runs import evaluate, predict; run, chips = sys.argv[1:]; "
+        "evaluate(run, chips, 'scores'); predict(run, chips, 'labels.csv', evidence='evidence.html'); "
+        "print(list(sys.modules))"
+    )
+    chips = class_folders(tmp_path / "new", {load_model(trained).description.classes[0]: 3}, 900)
+    loaded = subprocess.check_output([sys.executable, "-c", script, trained, chips], text=True, cwd=tmp_path)
+    assert "'onnxruntime'" in loaded
+    assert "'tensorflow'" not in loaded
+
+
+def test_its_grad_cam_is_that_of_keras(trained, tmp_path):
+    cached = load_model(trained)
+    plain = load_model(shutil.copytree(trained, tmp_path / "run", ignore=shutil.ignore_patterns("onnx_*")))
+    assert cached.class_map is cached.engine.cache.grad_cam
+    panels = cached.description.spec.panels
+    ours, wanted = (evidence_map(model.class_map, panels, IMAGES[0], 1) for model in (cached, plain))
+    assert np.abs(wanted).max() == 1
+    np.testing.assert_allclose(ours, wanted, atol=1e-2)
+
+
+def test_the_two_graphs_share_their_kernels(trained):
+    with np.load(RunFolder(trained).onnx_cache) as stored:
+        graphs = [stored[name].tobytes() for name in ("model", "grad_cam")]
+        shared = [stored[name].size for name in stored if all(name.encode() in graph for graph in graphs)]
+    assert sum(shared) > 0.9 * 4 * load_model(trained).classifier.count_params()
+
+
+def test_an_op_that_onnx_lacks_is_refused():
+    function = tf.function(lambda values: {"gamma": tf.math.digamma(values)}, [tf.TensorSpec([2])])
+    with pytest.raises(ConversionError, match="Digamma has none"):
+        to_onnx(function, [], simplify=False)
+
+
 def test_a_cache_of_another_model_is_not_used(trained, tmp_path):
     folder = RunFolder(shutil.copytree(trained, tmp_path / "run"))
     classifier = load_model(folder.path).classifier
@@ -84,13 +124,12 @@ def test_mirror_images_get_one_answer_from_one_flip_and_enrolling_keeps_it(train
 
 def test_a_conversion_that_changes_the_answers_is_not_kept(trained, tmp_path, monkeypatch):
     folder = RunFolder(shutil.copytree(trained, tmp_path / "run"))
-    with np.load(folder.onnx_cache) as stored:
-        stale = stored["model"].tobytes()
     model = load_model(folder.path)
+    stale = to_onnx(trace_classifier(model.classifier, model.description.spec), [], simplify=False)
     random = np.random.default_rng(0)
     model.classifier.set_weights(
         [one * random.uniform(0.5, 1.5, one.shape) for one in model.classifier.get_weights()]
     )
-    monkeypatch.setattr("sar_keras.export.converters.to_onnx", lambda *_, **__: stale)
+    monkeypatch.setattr("sar_keras.export.converters.to_onnx", lambda *_, **__: copy.deepcopy(stale))
     export_model(model.classifier, model.description, folder)
     assert not folder.onnx_cache.exists()

@@ -4,18 +4,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from sar_keras.chips.records import ChipRecord
 from sar_keras.config.options import ReadOptions
 from sar_keras.datasets.audit import Audit
-from sar_keras.evaluation.grad_cam import grad_cam
+from sar_keras.evaluation.evidence import evidence_map
 from sar_keras.inference.prediction import Prediction, probabilities_of
 from sar_keras.inference.trained_model import TrainedModel
-from sar_keras.pipeline.label_check import has_unbiased_features
 from sar_keras.preparation import prepare_record
 from sar_keras.reports.review_page import Suspect
 from sar_keras.reports.run_page import Explained, Report, write_report
+from sar_keras.utils.parallel import map_in_threads
 
 MAX_SUCCESSES = 6
 MAX_MISTAKES = 12
@@ -52,7 +50,7 @@ def write_run_report(
         spec=run.spec,
         plan=run.describe_plan(),
         flags=run.recipe.to_flags(),
-        has_unbiased_features=has_unbiased_features(model),
+        has_unbiased_features=model.has_unbiased_features,
         history=list(history),
         suspects=suspects,
     )
@@ -63,23 +61,15 @@ def explain(model: TrainedModel, reading: ReadOptions, chips: list[PredictedChip
     if not chips:
         return []
     run = model.description
-    images = np.stack([prepare_record(record, reading, run.spec).images for record, _ in chips])
-    predicted = np.array([run.classes.index(prediction.label) for _, prediction in chips])
-    maps = evidence_maps(model, images, predicted)
-    return [
-        Explained(record, prediction.label, prediction.confidence, image, evidence)
-        for (record, prediction), image, evidence in zip(chips, images, maps, strict=True)
-    ]
+    class_map = model.class_map  # this may load TensorFlow, which must happen in this thread
 
+    def explained(chip: PredictedChip) -> Explained:
+        record, prediction = chip
+        image = prepare_record(record, reading, run.spec).images
+        evidence = evidence_map(class_map, run.spec.panels, image, run.classes.index(prediction.label))
+        return Explained(record, prediction.label, prediction.confidence, image, evidence)
 
-def evidence_maps(model: TrainedModel, images: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """The Grad-CAM of prepared chips. Each view's is from the voters that see it."""
-    run = model.description
-    maps = np.zeros(images.shape[:3], np.float32)
-    for view, panel in enumerate(run.spec.panels):
-        networks = [model.network_of(voter) for voter in run.voters if voter.view == view]
-        panel.cut(maps)[:] = grad_cam(networks, panel.cut(images), targets)
-    return maps
+    return list(map_in_threads(explained, chips))
 
 
 def _examples(chips: list[PredictedChip]) -> tuple[list[PredictedChip], list[PredictedChip]]:
