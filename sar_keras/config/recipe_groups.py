@@ -11,6 +11,7 @@ from sar_keras.config.catalogue import BACKBONES, LOSSES, VOTERS
 from sar_keras.config.settings import Settings, setting
 from sar_keras.errors import InputError, name_some
 
+MIN_SIZE_SHARE = 0.1
 MAX_VOTERS = 20
 MIN_CROP = 8
 # For each value of --flips: the axes of a batch that may be reversed.
@@ -129,13 +130,16 @@ class VoteSettings(Settings):
     TITLE = "The vote"
 
     members: tuple[float, ...] = setting(
-        (1.0,), "The networks that are trained. Each number is one's share of --image_size.", 0.1, 1
+        (1.0,),
+        "The networks that are trained. Each number is one's share of --image_size.",
+        MIN_SIZE_SHARE,
+        1,
     )
     probes: tuple[float, ...] = setting(
         (),
         "The linear probes: frozen networks whose head is a logistic regression. Each number is one's "
         "share of --image_size.",
-        0.1,
+        MIN_SIZE_SHARE,
         1,
     )
     probing: Literal["auto", "on", "off"] = setting(

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from sar_keras.config.recipe import Recipe
+from sar_keras.config.recipe_groups import MIN_SIZE_SHARE
 from sar_keras.preparation.measuring import MAX_SPECKLE_SIDE, Measurements
 from sar_keras.preparation.spec import PreparationSpec
 
@@ -73,7 +74,10 @@ def plan_run(
             window = _fitted_window(measured, is_turned)
         else:
             window = _cropped_window(recipe.crop, measured)
-        recipe = recipe.filled(_input_size(recipe, measured, window, is_turned))
+        size = _input_size(recipe, measured, window, is_turned)
+        if _gets_probe(recipe, measured) and not recipe.image_size:
+            recipe = _with_smaller_networks(recipe, size["image_size"])
+        recipe = recipe.filled(size)
         recipe = recipe.filled(_training(recipe, measured, chips, classes))
         recipe = replace(recipe, voters=_voters(recipe, measured))
     else:
@@ -118,9 +122,20 @@ def _is_turned(recipe: Recipe, measured: Measurements) -> bool:
 
 
 def _voters(recipe: Recipe, measured: Measurements) -> tuple[str, ...]:
-    is_long = measured.elongation >= LONG_HULL_ELONGATION
-    automatic = "probe" if is_long and recipe.allows_probes else "unturned"
+    automatic = "probe" if _gets_probe(recipe, measured) else "unturned"
     return tuple(automatic if name == "auto" else name for name in recipe.used_voters)
+
+
+def _gets_probe(recipe: Recipe, measured: Measurements) -> bool:
+    return (
+        "auto" in recipe.used_voters and recipe.allows_probes and measured.elongation >= LONG_HULL_ELONGATION
+    )
+
+
+def _with_smaller_networks(recipe: Recipe, length: int) -> Recipe:
+    """Frozen features gain from a finer strip, and a trained network hardly does."""
+    share = min(1, MAX_SHARED_STRIP_LENGTH / length)
+    return replace(recipe, members=tuple(max(share * member, MIN_SIZE_SHARE) for member in recipe.members))
 
 
 def _shares_time(recipe: Recipe) -> bool:
@@ -146,10 +161,12 @@ def _input_size(recipe: Recipe, measured: Measurements, window: float, is_turned
         return max(recipe.min_side, min(max(rounded, least), most))
 
     resolution_cells = window / measured.cell
-    if _shares_time(recipe):
-        longest = MAX_SHARED_STRIP_LENGTH if is_turned else MAX_SHARED_SQUARE_SIDE
+    if not is_turned:
+        longest = MAX_SHARED_SQUARE_SIDE if _shares_time(recipe) else MAX_SQUARE_SIDE
+    elif _shares_time(recipe) and not _gets_probe(recipe, measured):
+        longest = MAX_SHARED_STRIP_LENGTH
     else:
-        longest = MAX_STRIP_LENGTH if is_turned else MAX_SQUARE_SIDE
+        longest = MAX_STRIP_LENGTH
     length = recipe.image_size or in_whole_strides(
         PIXELS_PER_RESOLUTION_CELL * resolution_cells, MIN_INPUT_LENGTH, longest
     )

@@ -35,7 +35,7 @@ def test_the_window_holds_the_target_and_only_a_long_one_is_turned(tmp_path, len
 
 
 def test_each_flag_overrides_its_part_and_the_rest_follows():
-    assert plan_run(Recipe(), SHIPS, 640, 5)[1].shape == (96, 32, 1)
+    assert plan_run(Recipe(voters="unturned"), SHIPS, 640, 5)[1].shape == (96, 32, 1)
     recipe, spec = plan_run(Recipe(voters=""), SHIPS, 640, 5)
     assert (spec.shape, spec.window, spec.exponent, recipe.epochs) == ((128, 48, 1), (256, 256), 0.5, 10)
     assert plan_run(replace(Recipe(), image_size=256), SHIPS, 640, 5)[1].shape == (256, 96, 1)
@@ -67,8 +67,17 @@ def voters_of(measured=SHIPS, **flags):
 
 
 def test_long_hulls_get_a_probe_on_the_same_strip():
-    assert voters_of() == [("network", 32, "both"), ("probe", 32, "both")]
+    assert voters_of() == [("network", 48, "both"), ("probe", 48, "both")]
     assert voters_of(probing="off") == [("network", 32, "both"), ("unturned", 0, "vertical")]
+
+
+@pytest.mark.parametrize(
+    ("measured", "flags", "share"),
+    [(SHIPS, {}, 0.75), (replace(SHIPS, cell=8), {}, 1), (SHIPS, {"image_size": 128}, 1)],
+)
+def test_beside_a_probe_the_network_is_at_most_96_long_unless_a_flag_says(measured, flags, share):
+    _, _, voters = plan_voters(Recipe(**flags), lambda asked: plan_run(asked, measured, 640, 5))
+    assert [voter.size_share for voter in voters] == [share, 1]
 
 
 def test_short_targets_get_an_unturned_square_that_keeps_its_range_direction():
