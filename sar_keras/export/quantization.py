@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
+from onnx.numpy_helper import from_array, to_array
 from onnxruntime import quantization
 
 from sar_keras.utils.backend import without_library_logs
@@ -29,15 +30,33 @@ def quantize(model: bytes, batches: Iterable[NamedArrays]) -> bytes:
             graph,
             path := Path(scratch, "model.onnx"),
             _Inputs(batches),
-            op_types_to_quantize=["Conv"],
+            op_types_to_quantize=["Conv", "Relu"],
             per_channel=True,
             # Seven-bit weights, since a processor without VNNI overflows on eight.
             reduce_range=True,
             activation_type=quantization.QuantType.QUInt8,
         )
         quantized = onnx.load(path)
+    _diffuse_rounding_errors(quantized, onnx.load_from_string(model))
     quantized.producer_name = graph.producer_name
     return quantized.SerializeToString()
+
+
+def _diffuse_rounding_errors(quantized: onnx.ModelProto, original: onnx.ModelProto) -> None:
+    """Rounds each kernel again, carrying each weight's error on to the next.
+
+    Most of a chip is flat sea, on which a filter gives the sum of its weights. This keeps that sum.
+    """
+    stored = {tensor.name: tensor for tensor in quantized.graph.initializer}
+    for kernel in original.graph.initializer:
+        rounded = stored.get(f"{kernel.name}_quantized")
+        if rounded is None or len(kernel.dims) != 4:
+            continue
+        scales = to_array(stored[f"{kernel.name}_scale"]).reshape(-1, 1)
+        running_sums = np.cumsum(to_array(kernel).reshape(len(scales), -1) / scales, axis=1, dtype=np.float64)
+        largest = np.abs(to_array(rounded)).max()
+        weights = np.diff(running_sums.round(), prepend=0).clip(-largest, largest)
+        rounded.CopyFrom(from_array(weights.astype(np.int8).reshape(kernel.dims), rounded.name))
 
 
 def changed_labels(before: bytes, after: bytes, batches: Iterable[NamedArrays]) -> np.ndarray:
