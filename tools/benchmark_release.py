@@ -6,11 +6,16 @@ DIR is a folder of class folders of TIFF chips. Each side trains its own run, an
 """
 
 import argparse
+import csv
 import functools
 import io
+import random
+import shutil
 import subprocess
+import sys
 import tarfile
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +27,19 @@ from sar_keras.utils.backend import start_backend
 ROOT = Path(__file__).parents[1]
 ROUNDS = 3
 RAW_BATCH = 16
+TESTED = 150
+CLASSIFY = """
+import pathlib, sys, time
+from sar_keras.runs import load_model
+model = load_model(sys.argv[1])
+paths = list(pathlib.Path(sys.argv[2]).rglob("*.tif*"))
+started = time.perf_counter()
+for path in paths:
+    model.classify(path)
+print(1000 * (time.perf_counter() - started) / len(paths))
+"""
+# From a side's code and its run to a time.
+Job = Callable[[Path, Path], float]
 
 
 def unpack(commit: str, folder: Path) -> Path:
@@ -33,6 +51,34 @@ def unpack(commit: str, folder: Path) -> Path:
 
 def show(what: str, then: float, now: float, unit: str) -> None:
     print(f"| {what} | {then:.3g} {unit} | {now:.3g} {unit} | {then / now:.1f} |", flush=True)
+
+
+def copy_test_chips(data: Path, run: Path, folder: Path) -> Path:
+    with (run / "split.csv").open(newline="") as stream:
+        names = [row["path"] for row in csv.DictReader(stream) if row["split"] == "test"]
+    for name in random.Random(0).sample(names, min(TESTED, len(names))):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(data / name, folder / name)
+    return folder
+
+
+def time_predict(source: Path, code: Path, run: Path) -> float:
+    return time_command("predict", code, run_dir=run, input=source, output=run.with_suffix(".csv")).seconds
+
+
+def time_evaluate(chips: Path, code: Path, run: Path) -> float:
+    return time_command(
+        "evaluate", code, run_dir=run, data_dir=chips, output_dir=run.with_suffix(".out")
+    ).seconds
+
+
+def time_classify(chips: Path, code: Path, run: Path) -> float:
+    return float(subprocess.check_output([sys.executable, "-c", CLASSIFY, run, chips], cwd=code))
+
+
+def median_of_rounds(job: Job, sides: dict[Path, Path]) -> tuple[float, float]:
+    then, now = np.median([[job(code, run) for code, run in sides.items()] for _ in range(ROUNDS)], axis=0)
+    return then, now
 
 
 def time_saved_models(models: list[Path], files: list[Path]) -> list[float]:
@@ -69,18 +115,19 @@ def main() -> None:
             time_command("audit", code, data_dir=data, output_dir=Path(scratch, "audits", sides[code].name))
         then, now = (time_command("train", code, data_dir=data, run_dir=run) for code, run in sides.items())
         show("`train`", then.seconds, now.seconds, "s")
-        for what, source in (("one chip", files[0]), (f"{len(files)} chips", data)):
-            rounds = [
-                [
-                    time_command(
-                        "predict", code, run_dir=run, input=source, output=run.with_suffix(".csv")
-                    ).seconds
-                    for code, run in sides.items()
-                ]
-                for _ in range(ROUNDS)
-            ]
-            before, after = np.median(rounds, axis=0)
-            show(f"`predict`, {what}", before, after, "s")
+        tested = copy_test_chips(data, sides[ROOT], Path(scratch, "tested"))
+        jobs: dict[str, Job] = {
+            "`predict`, one chip": functools.partial(time_predict, files[0]),
+            f"`predict`, {len(files)} chips": functools.partial(time_predict, data),
+            f"`evaluate`, {TESTED} chips": functools.partial(time_evaluate, tested),
+        }
+        for what, job in jobs.items():
+            show(what, *median_of_rounds(job, sides), "s")
+        show(
+            "`classify`, a call a chip",
+            *median_of_rounds(functools.partial(time_classify, tested), sides),
+            "ms",
+        )
         models = [run / "saved_model" for run in sides.values()]
         before, after = time_saved_models(models, files)
         show("the SavedModel, a raw chip", before, after, "ms")

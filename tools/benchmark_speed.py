@@ -3,14 +3,16 @@
 pip install torch
 python tools/benchmark_speed.py --output=FILE.json [--head=pooled]
 
-A ratio is our rate over PyTorch's (eager, channels-last, float32): the median of rounds in which the two take
-turns. Our step includes drawing and augmenting its batch; PyTorch is handed one that is ready.
+A ratio is our rate over PyTorch's (eager, channels-last, and float32 unless its name says): the median of
+rounds in which they take turns. Our step includes drawing and augmenting its batch; PyTorch is handed one
+that is ready.
 """
 
 import argparse
 import platform
 import statistics
 import tempfile
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,10 +21,13 @@ import numpy as np
 from timing import take_turns
 
 from sar_keras.config.recipe import Recipe
+from sar_keras.inference.onnx_cache import OnnxGraph
+from sar_keras.inference.trained_model import CHIPS_AT_ONCE, TrainedModel
 from sar_keras.preparation.measuring import Measurements
 from sar_keras.runs.description import RunDescription
 from sar_keras.utils.backend import device_kind, share_cores, start_backend
-from sar_keras.utils.parallel import count_cores
+from sar_keras.utils.batching import batch_slices
+from sar_keras.utils.parallel import count_cores, map_in_threads
 from sar_keras.utils.storage import write_json
 
 CLASSES = 5
@@ -40,7 +45,7 @@ def compare(name: str, ours: np.ndarray, theirs: np.ndarray) -> dict[str, Any]:
 
 
 def time_training(run: RunDescription, images: np.ndarray, rounds: int) -> dict[str, Any]:
-    """A round is a short epoch of every network."""
+    """A round is a short epoch of every network that is trained."""
     import torch_twin
 
     from sar_keras.ensemble.voting import Ensemble
@@ -51,6 +56,7 @@ def time_training(run: RunDescription, images: np.ndarray, rounds: int) -> dict[
         [
             FineTunedNetwork(replace(voter.setup, chips_per_epoch=STEPS * recipe.batch_size))
             for voter in untrained_voters(run)
+            if isinstance(voter, FineTunedNetwork)
         ]
     )
     targets = np.arange(CHIPS) % CLASSES
@@ -58,7 +64,7 @@ def time_training(run: RunDescription, images: np.ndarray, rounds: int) -> dict[
     def train(voter: Any) -> None:
         voter.fit_epoch(voter.setup.panel.cut(images), targets, 0, lambda steps: None)
 
-    views = [panel.cut(images[: recipe.batch_size]) for panel in run.spec.panels]
+    views = backbone_inputs(ensemble.voters, images[: recipe.batch_size])
     rivals = {
         "ours": lambda: ensemble.for_each(ensemble.voters, train),
         "theirs": torch_twin.training(recipe, views, CLASSES, STEPS),
@@ -68,6 +74,14 @@ def time_training(run: RunDescription, images: np.ndarray, rounds: int) -> dict[
     return compare("training", step["ours"], step["theirs"]) | compare(
         "training_against_bfloat16", step["ours"], step["theirs in bfloat16"]
     )
+
+
+def backbone_inputs(voters: list[Any], images: np.ndarray) -> list[np.ndarray]:
+    """For each voter, a batch of the size that its backbone takes."""
+    from sar_keras.models.graph import backbone_of
+
+    shapes = (backbone_of(voter.network).input_shape for voter in voters)
+    return [images[:, :rows, :columns] for _, rows, columns, _ in shapes]
 
 
 def untrained_voters(run: RunDescription) -> list[Any]:
@@ -98,17 +112,17 @@ def describe_run(head: str) -> RunDescription:
 
 
 def time_inference(run: RunDescription, images: np.ndarray, rounds: int, scratch: Path) -> dict[str, Any]:
-    """Every network of the recipe on one flip, from prepared chips: as in `predict`, and as saved."""
+    """Every network on one flip, from prepared chips: as in `predict`, as saved, and in 8 bits."""
     import tensorflow as tf
     import torch_twin
 
     from sar_keras.ensemble.voting import Ensemble
     from sar_keras.inference.engine import Engine
-    from sar_keras.inference.trained_model import TrainedModel
     from sar_keras.pipeline.saving import export_model, save_model
     from sar_keras.runs.folder import RunFolder
 
-    classifier = Ensemble(untrained_voters(run)).to_keras("one")
+    voters = untrained_voters(run)
+    classifier = Ensemble(voters).to_keras("one")
     # TensorFlow would drop a bias of zeros, and run two equal networks only once.
     random = np.random.default_rng(0)
     folder = RunFolder(scratch)
@@ -118,15 +132,40 @@ def time_inference(run: RunDescription, images: np.ndarray, rounds: int, scratch
     model = TrainedModel(run, scratch, Engine(folder))
     saved = tf.saved_model.load(str(folder.saved_model))
     batch = images[:INFERENCE_BATCH]
+    views = backbone_inputs(voters, batch)
     rivals = {
         "ours": lambda: model.run(batch),
         "saved": lambda: saved.signatures["prepared"](images=tf.constant(batch))["probabilities"].numpy(),
-        "theirs": torch_twin.inference(run.recipe, [panel.cut(batch) for panel in run.spec.panels], CLASSES),
+        "float32": torch_twin.inference(run.recipe.head, views, CLASSES, "float32"),
+        "bfloat16": torch_twin.inference(run.recipe.head, views, CLASSES, "bfloat16"),
     }
+    pairs = {
+        "inference": ("ours", "float32"),
+        "saved_model": ("saved", "float32"),
+        "inference_against_bfloat16": ("ours", "bfloat16"),
+    }
+    if device_kind() == "CPU":
+        rivals["ours in int8"] = in_eight_bits(classifier, run, batch)
+        rivals["int8"] = torch_twin.inference(run.recipe.head, views, CLASSES, "int8")
+        pairs |= {f"int8_against_{name}": ("ours in int8", name) for name in ("float32", "bfloat16", "int8")}
     seconds = take_turns(rivals, rounds)
-    return compare("inference", seconds["ours"], seconds["theirs"]) | compare(
-        "saved_model", seconds["saved"], seconds["theirs"]
-    )
+    results: dict[str, Any] = {}
+    for name, (ours, theirs) in pairs.items():
+        results |= compare(name, seconds[ours], seconds[theirs])
+    return results
+
+
+def in_eight_bits(classifier: Any, run: RunDescription, batch: np.ndarray) -> Callable[[], object]:
+    """The networks as `export --int8` makes them, run in the batches and threads that `predict` uses."""
+    from sar_keras.acceleration.folding import fold
+    from sar_keras.export.converters import to_onnx
+    from sar_keras.export.quantization import quantize
+    from sar_keras.export.signatures import trace_classifier
+
+    converted = to_onnx(trace_classifier(fold(classifier), run.spec), run.classes).SerializeToString()
+    graph = OnnxGraph(quantize(converted, [{"images": batch}]), {})
+    batches = [batch[rows] for rows in batch_slices(len(batch), CHIPS_AT_ONCE)]
+    return lambda: list(map_in_threads(graph, batches))
 
 
 def main() -> None:

@@ -11,7 +11,8 @@ def test_each_filter_keeps_the_sum_of_its_weights():
     random = np.random.default_rng(0)
     kernel = random.normal(size=(16, 8, 7, 7)).astype("f")
     model = onnx.parser.parse_model(
-        HEADER + "filters (float[1, 8, 9, 9] images) => (float[1, 16, 3, 3] maps) {maps = Conv(images, kernel)}"
+        HEADER
+        + "filters (float[1, 8, 9, 9] images) => (float[1, 16, 3, 3] maps) {maps = Conv(images, kernel)}"
     )
     model.graph.initializer.append(from_array(kernel, "kernel"))
     quantized = quantize(model.SerializeToString(), [{"images": random.random((1, 8, 9, 9), "f")}])
