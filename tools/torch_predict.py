@@ -19,7 +19,7 @@ from torch_twin import Network
 CLASSES = 5
 WINDOW = 256
 # Each network's head, and its input's rows and columns.
-NETWORKS = {"resnet18": [("pooled", (224, 224))], "same": [("ship", (96, 36)), ("ship", (128, 48))]}
+NETWORKS = {"resnet18": [("pooled", (224, 224))], "same": [("ship", (86, 32)), ("ship", (128, 48))]}
 
 
 class Chips(torch.utils.data.Dataset):

@@ -8,17 +8,20 @@ import numpy as np
 from sar_keras.models.layers.flips import apply_flips
 from sar_keras.utils.batching import batch_slices, join_rows, take_rows
 
-BATCH_SIZE = 8
+# A batch holds about this many pixels, within these numbers of chips.
+BATCH_PIXELS = 2**18
+MIN_BATCH, MAX_BATCH = 8, 32
 FLIPPED_AT_ONCE = 128
 
 
 def run_model(model: Any, images: np.ndarray) -> dict[str, np.ndarray]:
     """Each of its outputs, with a row for each chip."""
+    size = int(np.clip(BATCH_PIXELS // np.prod(images.shape[1:3]), MIN_BATCH, MAX_BATCH))
     results = []
-    for rows in batch_slices(len(images), BATCH_SIZE):
+    for rows in batch_slices(len(images), size):
         batch = images[rows]
         # A short batch is filled with repeats, so that only one graph is traced.
-        outputs = model.predict_on_batch(batch[np.arange(BATCH_SIZE) % len(batch)])
+        outputs = model.predict_on_batch(batch[np.arange(size) % len(batch)])
         results.append(take_rows(outputs, slice(len(batch))))
     return join_rows(results)
 

@@ -47,6 +47,7 @@ MAX_SQUARE_SIDE = 96
 # With the default's second voter, the two share the time that one would take.
 MAX_SHARED_STRIP_LENGTH = 96
 MAX_SHARED_SQUARE_SIDE = 64
+MAX_LENGTH_BESIDE_A_PROBE = 86  # at which the usual strip, of 128 x 48, is 32 wide
 MIN_STRIP_WIDTH = 32
 STRIDE = 16  # of the network's last stage
 
@@ -134,7 +135,7 @@ def _gets_probe(recipe: Recipe, measured: Measurements) -> bool:
 
 def _with_smaller_networks(recipe: Recipe, length: int) -> Recipe:
     """Frozen features gain from a finer strip, and a trained network hardly does."""
-    share = min(1, MAX_SHARED_STRIP_LENGTH / length)
+    share = min(1, round(MAX_LENGTH_BESIDE_A_PROBE / length, 2))
     return replace(recipe, members=tuple(max(share * member, MIN_SIZE_SHARE) for member in recipe.members))
 
 

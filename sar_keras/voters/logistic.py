@@ -18,8 +18,8 @@ def solve_logistic(
     """The kernel and bias of a logit for each class that `targets` holds."""
     # NumPy and SciPy each have a thread pool, and their competing makes this ten times slower.
     with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        solved = LogisticRegression(C=1 / penalty, tol=1e-6, max_iter=500)
-        solved.fit(features.astype(np.float64), targets, weights)
+        solved = LogisticRegression(C=1 / penalty, max_iter=500)
+        solved.fit(features.astype(np.float32), targets, weights)
     kernel = solved.coef_.T
     bias = solved.intercept_
     if len(bias) == 1:  # two classes come as one logit

@@ -73,9 +73,9 @@ def test_long_hulls_get_a_probe_on_the_same_strip():
 
 @pytest.mark.parametrize(
     ("measured", "flags", "share"),
-    [(SHIPS, {}, 0.75), (replace(SHIPS, cell=8), {}, 1), (SHIPS, {"image_size": 128}, 1)],
+    [(SHIPS, {}, 0.67), (replace(SHIPS, cell=8), {}, 1), (SHIPS, {"image_size": 128}, 1)],
 )
-def test_beside_a_probe_the_network_is_at_most_96_long_unless_a_flag_says(measured, flags, share):
+def test_beside_a_probe_the_network_is_at_most_86_long_unless_a_flag_says(measured, flags, share):
     _, _, voters = plan_voters(Recipe(**flags), lambda asked: plan_run(asked, measured, 640, 5))
     assert [voter.size_share for voter in voters] == [share, 1]
 
