@@ -13,6 +13,7 @@ from sar_keras.ensemble.checkpoint import Checkpoint
 from sar_keras.ensemble.voting import Ensemble, LabelledChips
 from sar_keras.training.history import History, kept_epoch, mean_logs, require_finite
 from sar_keras.utils.console import progress, say
+from sar_keras.utils.parallel import in_background
 from sar_keras.voters import EpochVoter
 
 
@@ -53,20 +54,24 @@ class EpochLoop:
     ) -> None:
         """Trains until `until` epochs are done, and leaves the kept epoch's weights in place.
 
-        The `validation` chips are predicted on `flip_views`. A `calibration` is stored in each checkpoint.
+        The other voters are solved beside the first epoch, which leaves a core idle while its step is traced.
+        The vote is made on `flip_views`. A `calibration` is stored in each checkpoint.
         """
+        solved = in_background(lambda: self.ensemble.solve(training, flip_views))
         steps = sum(voter.steps_per_epoch for voter in self.ensemble.epoch_voters)
         total = steps * (self.settings.epochs or 0)
         with progress(None, "Training", "step", total=total, initial=steps * len(self.history)) as bar:
             while len(self.history) < until and not self._is_out_of_patience():
                 started = time.perf_counter()
                 logs = self._train_epoch(training, bar.update)
+                solved.result()
                 if validation:
                     logs |= self._validate(validation, flip_views)
                 else:
                     self._check_outputs(training)
                 self.history.append(logs | {"seconds": time.perf_counter() - started})
                 self._finish_epoch(calibration)
+        solved.result()
         for voter, weights in zip(self.ensemble.epoch_voters, self._best_weights, strict=False):
             voter.network.set_weights(weights)
 

@@ -52,7 +52,6 @@ def fit_ensemble(
     calibration = loop.resume()
     if calibration is None:
         first_views = "one" if flip_views == "auto" else flip_views  # the cheaper, until the choice is made
-        ensemble.solve(training, first_views)
         loop.train(training, until=epochs - merged_epochs, validation=validation, flip_views=first_views)
         if flip_views == "auto":
             flip_views = _choose_flips(ensemble, validation)
@@ -70,8 +69,7 @@ def fit_ensemble(
 
     # Then learn from the validation chips too.
     if settings.merge_validation and len(validation):
-        loop.train(chips, until=epochs, calibration=calibration)
-        ensemble.solve(chips, calibration.flip_views)
+        loop.train(chips, until=epochs, flip_views=calibration.flip_views, calibration=calibration)
         learnt = chips
         references = ensemble.features(chips.images, calibration.flip_views)
     else:

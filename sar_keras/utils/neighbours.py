@@ -38,7 +38,8 @@ def mean_nearest_distance(
 ) -> np.ndarray:
     """Each point's mean distance to its nearest references, or 0 where all are in its own group."""
     _, distances = nearest_neighbours(points, references, NEIGHBOURS, groups)
-    return np.ma.masked_invalid(distances).mean(axis=1).filled(0)
+    is_other = np.isfinite(distances)
+    return distances.sum(axis=1, where=is_other) / np.maximum(is_other.sum(axis=1), 1)
 
 
 def limit_for_share(values: np.ndarray, share: float) -> float:

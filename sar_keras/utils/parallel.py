@@ -20,6 +20,14 @@ def count_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def in_background(work: Callable[[], Result]) -> Future[Result]:
+    """Starts it in a thread of its own, for which neither an error nor Ctrl-C has to wait."""
+    pool = ThreadPoolExecutor(1)
+    started = pool.submit(work)
+    pool.shutdown(wait=False)
+    return started
+
+
 def read_ahead(items: Iterable[Item]) -> Iterator[Item]:
     """Makes each item, which may not be None, in another thread while the one before it is used."""
     iterator = iter(items)

@@ -73,7 +73,9 @@ def list_inputs(source: Path, options: ReadOptions) -> Listing:
         raise InputError(f"{source}: {NO_CHIPS}; check --input")
     patches, others = opensarship.split_patches(contents.chips)
     records = [ChipRecord(file, file.relative_to(root).as_posix()) for file in others]
-    ships = opensarship.list_ships(root, patches, DataOptions.pick(vars(options)))
-    return apply_polarisation(
-        Listing("files", records + ships.records, contents.notes + ships.notes), options
-    )
+    notes = list(contents.notes)
+    if patches:
+        ships = opensarship.list_ships(root, patches, DataOptions.pick(vars(options)))
+        records += ships.records
+        notes += ships.notes
+    return apply_polarisation(Listing("files", records, notes), options)
