@@ -118,7 +118,7 @@ def resnet18_tensors(spread=0.1):
     """Random weights under torchvision's names."""
     import keras
 
-    from sar_keras.models.backbones.resnet18 import build_resnet18
+    from sar_keras.models.backbones.resnet import build_resnet18
 
     random, tensors = np.random.default_rng(0), {}
     for layer in build_resnet18((32, 32, 3)).layers:

@@ -12,19 +12,30 @@ import numpy as np
 import timm
 import torch
 
+from sar_keras.config.catalogue import BACKBONES
 from sar_keras.datasets.simulator import simulate_chip
 from sar_keras.utils.backend import start_backend
 
 TOLERANCE = 1e-4  # of the largest feature
-CASES = (("resnet18", 224), ("resnet18", 97), ("vgg16", 96), ("inception_v3", 299), ("inception_v3", 150))
+CASES = (
+    ("resnet18", 224),
+    ("resnet18", 97),
+    ("resnet34", 97),
+    ("resnet50", 97),
+    ("convnext_tiny", 96),
+    ("vgg16", 96),
+    ("inception_v3", 299),
+    ("inception_v3", 150),
+)
 
 
 def torch_features(name: str, images: np.ndarray) -> np.ndarray:
     with torch.no_grad():
         network = timm.create_model(f"hf-hub:{name}", pretrained=True).eval()
-        return (
-            network.forward_features(torch.from_numpy(images).permute(0, 3, 1, 2)).permute(0, 2, 3, 1).numpy()
-        )
+        features = network.forward_features(torch.from_numpy(images).permute(0, 3, 1, 2))
+        if "convnext" in name:  # Keras's ends with the norm that timm keeps in its head
+            features = network.head.norm(features)
+        return features.permute(0, 2, 3, 1).numpy()
 
 
 def keras_pooling() -> Any:
@@ -44,7 +55,7 @@ def main() -> int:
     worst = 0.0
     random = np.random.default_rng(0)
     for backbone, side in CASES:
-        name = f"timm/{backbone}.tv_in1k"
+        name = str(BACKBONES[backbone].hub_name)
         chips = np.stack([simulate_chip("Carrier", random, side).amplitudes for _ in range(6)]).clip(0, 2) - 1
         images = np.stack([chips[:2], chips[2:4], chips[4:]], axis=-1)
         ours = np.asarray(build_backbone(backbone, (side, side), name)(images))

@@ -95,11 +95,23 @@ _BY_NAME = "sar_keras.models.backbones.torch_weights:load_by_name"
 _VGG = "sar_keras.models.backbones.torch_weights:load_vgg"
 BACKBONES = {
     "resnet18": Backbone(
-        "sar_keras.models.backbones.resnet18:build_resnet18",
+        "sar_keras.models.backbones.resnet:build_resnet18",
         coarse_stages=1,
         options=("stem", "simam", "simam_lambda"),
         load_torch=_BY_NAME,
         hub_name="timm/resnet18.tv_in1k",
+    ),
+    "resnet34": Backbone(
+        "sar_keras.models.backbones.resnet:build_resnet34",
+        coarse_stages=1,
+        load_torch=_BY_NAME,
+        hub_name="timm/resnet34.tv_in1k",
+    ),
+    "resnet50": Backbone(
+        "sar_keras.models.backbones.resnet:build_resnet50",
+        coarse_stages=1,
+        load_torch=_BY_NAME,
+        hub_name="timm/resnet50.a1_in1k",
     ),
     "vgg16": Backbone(
         "keras.applications:VGG16", BGR_MINUS_MEAN, load_torch=_VGG, hub_name="timm/vgg16.tv_in1k"
@@ -126,6 +138,8 @@ BACKBONES = {
 # The commits that we tested, so that a later upload cannot change a recipe.
 HUB_REVISIONS = {
     "timm/resnet18.tv_in1k": "bbd144b3e5565108aad885f145491d11bc6ce807",
+    "timm/resnet34.tv_in1k": "1b7b21cca82ff974d341713f777bf740c2db38c4",
+    "timm/resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",
     "timm/inception_v3.tv_in1k": "393d84cc85c467d8fbc0dc81a65c04e87a32572c",
     "timm/convnext_tiny.fb_in22k": "342f2588bb2ea79d793d0712c9be16ec6ae0149a",
     "timm/vgg16.tv_in1k": "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
@@ -149,20 +163,18 @@ LOSSES = {
 _FINE_TUNED = "sar_keras.voters.fine_tuned:FineTunedNetwork"
 _PROBE = "sar_keras.voters.probe:Probe"
 _FROZEN = {"head": "ship", "loss": "cross_entropy", "freeze_base": True}
+
+
+def _probe_on(backbone: str) -> VoterKind:
+    own = {"backbone": backbone, "weights": "imagenet", "drop_stages": 1, "stem": "stock", "simam": False}
+    return VoterKind(_PROBE, _FROZEN | own, is_frozen=True)
+
+
 VOTERS = {
     "network": VoterKind(_FINE_TUNED),
     "probe": VoterKind(_PROBE, _FROZEN, is_frozen=True),
-    "convnext_probe": VoterKind(
-        _PROBE,
-        _FROZEN
-        | {
-            "backbone": "convnext_tiny",
-            "weights": "imagenet",
-            "drop_stages": 1,
-            "stem": "stock",
-            "simam": False,
-        },
-        is_frozen=True,
-    ),
+    "resnet34_probe": _probe_on("resnet34"),
+    "resnet50_probe": _probe_on("resnet50"),
+    "convnext_probe": _probe_on("convnext_tiny"),
     "unturned": VoterKind(_FINE_TUNED, {"strip_width": 0}),
 }

@@ -83,7 +83,7 @@ class NetworkSettings(Settings):
     freeze_base: bool = setting(False, "Train only the head (transfer learning).")
     drop_stages: int | None = setting(
         None,
-        "How many of the backbone's last stages are left out. Empty: 1 for ResNet18 with --head=ship, "
+        "How many of the backbone's last stages are left out. Empty: 1 for a ResNet with --head=ship, "
         "and otherwise 0.",
         0,
         3,

@@ -5,6 +5,9 @@ from typing import Any
 import keras
 from keras import layers
 
+# Where the next stage starts at the same size, as a bottleneck does, a layer's name can mark each end.
+STAGE_END = "_stage_end"
+
 
 def without_last_stages(backbone: keras.Model, count: int) -> keras.Model:
     if not count:
@@ -22,6 +25,8 @@ def with_stage_outputs(backbone: keras.Model, count: int) -> keras.Model:
 
 def _stage_ends(backbone: keras.Model) -> list[Any]:
     """From the finest to the coarsest."""
+    if marked := [layer.output for layer in backbone.layers if layer.name.endswith(STAGE_END)]:
+        return marked
     smallest = backbone.output_shape[1]
     last_by_rows = {}
     # Not `layers`, which lacks a residual sum that was written with +.

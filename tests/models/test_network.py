@@ -49,6 +49,8 @@ def test_input_scaling_follows_torch_weights(tmp_path):
     [
         ({"stages": 3}, [64, 128, 256]),
         ({"stages": 3, "drop_stages": 0}, [128, 256, 512]),
+        ({"stages": 3, "backbone": "resnet34"}, [64, 128, 256]),
+        ({"stages": 3, "backbone": "resnet50"}, [256, 512, 1024]),
         ({"head": "pooled"}, [512]),
         ({"head": "pooled", "drop_stages": 2}, [128]),
     ],
@@ -76,6 +78,33 @@ def test_the_new_stem_starts_as_the_old_one(tmp_path):
         ]
 
     np.testing.assert_allclose(response_to_flat_grey("three_conv"), response_to_flat_grey("stock"), atol=1e-3)
+
+
+@pytest.mark.parametrize("channels", [1, 2])
+def test_weights_for_one_or_two_channels_filter_the_bands_as_they_were_trained_to(tmp_path, channels):
+    tensors = resnet18_tensors()
+    kernel = tensors["conv1.weight"] = tensors["conv1.weight"][:, :channels].copy()
+    save_file({f"model.encoder.{name}": one for name, one in tensors.items()}, tmp_path / "w.safetensors")
+    convolution = build_backbone("resnet18", (32, 32), str(tmp_path / "w.safetensors")).get_layer("conv1")
+    patch = np.random.default_rng(0).random((7, 7, channels), "f")
+    as_given = np.concatenate([patch] * 3, axis=-1)[None, ..., :3]
+    np.testing.assert_allclose(
+        np.ravel(convolution(as_given)), np.einsum("fcyx,yxc->f", kernel, patch), atol=1e-4
+    )
+
+
+@pytest.mark.parametrize(
+    ("backbone", "change", "cause"),
+    [
+        ("resnet18", {"conv1.weight": np.ones((64, 12, 7, 7), "f")}, "12 input channels"),
+        ("resnet18", {"layer1.2.conv1.weight": np.ones(1, "f")}, "a deeper ResNet"),
+        ("resnet34", {}, "has no tensor 'layer1_2"),
+    ],
+)
+def test_weights_of_another_network_are_refused(tmp_path, backbone, change, cause):
+    save_file(resnet18_tensors() | change, tmp_path / "w.safetensors")
+    with pytest.raises(InputError, match=cause):
+        build_backbone(backbone, (32, 32), str(tmp_path / "w.safetensors"))
 
 
 def test_a_keras_file_of_weights(tmp_path):

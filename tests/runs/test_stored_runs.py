@@ -96,7 +96,7 @@ def test_the_command_that_made_it_still_finds_it_and_restores_its_export(stored)
 
 @pytest.mark.usefixtures("without_export")
 def test_an_unfinished_run_trains_again_on_its_split_and_says_so(stored, monkeypatch, capsys):
-    monkeypatch.setattr("sar_keras.models.backbones.resnet18.WIDTHS", (4, 4, 6, 8))
+    monkeypatch.setattr("sar_keras.models.backbones.resnet.WIDTHS", (4, 4, 6, 8))
     folder = stored / "format_3_unfinished"
     before = snapshot(folder)
     train(stored / "chips", folder, recipe_of(folder))

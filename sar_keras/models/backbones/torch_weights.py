@@ -1,13 +1,24 @@
 """Loads PyTorch weights from a .safetensors file."""
 
+import re
 from pathlib import Path
 
 import keras
 import numpy as np
 from safetensors.numpy import load_file
 
+from sar_keras.utils.console import say
+
 Tensors = dict[str, np.ndarray]
 BATCH_NORM_PARTS = ("weight", "bias", "running_mean", "running_var")
+# What the first convolution's kernel is called in a ResNet, a VGG, a ConvNeXt and the two Inceptions.
+FIRST_KERNELS = (
+    "conv1.weight",
+    "features.0.weight",
+    "stem.0.weight",
+    "Conv2d_1a_3x3.conv.weight",
+    "conv1_7x7_s2.weight",
+)
 BINOMIAL = (0.25, 0.5, 0.25)
 # Lifts the darkest standardised pixel (-2.12) clear of the stem's ReLUs.
 LIFT = 2.2
@@ -18,7 +29,11 @@ TRAINING_LIFT = 0.5
 def load_by_name(backbone: keras.Model, path: Path) -> None:
     """For a backbone whose layers have the tensors' names."""
     tensors = {name.replace(".", "_"): tensor for name, tensor in read_tensors(path).items()}
-    if any(layer.name == "stem_a" for layer in backbone.layers):
+    names = {layer.name for layer in backbone.layers}
+    block_kernels = (name for name in tensors if re.fullmatch(r"layer\d_\d+_conv\d_weight", name))
+    if any(name.removesuffix("_weight") not in names for name in block_kernels):
+        raise ValueError("it holds a deeper ResNet")
+    if "stem_a" in names:
         tensors |= _three_conv_stem(tensors)
     for layer in backbone.layers:
         if isinstance(layer, keras.layers.Conv2D):
@@ -26,8 +41,6 @@ def load_by_name(backbone: keras.Model, path: Path) -> None:
             layer.set_weights([keras_kernel(tensors[f"{layer.name}_weight"]), *bias])
         elif isinstance(layer, keras.layers.BatchNormalization):
             layer.set_weights([tensors[f"{layer.name}_{part}"] for part in BATCH_NORM_PARTS])
-    if "layer1_2_conv1_weight" in tensors:
-        raise ValueError("it holds a deeper ResNet")
 
 
 def load_vgg(backbone: keras.Model, path: Path) -> None:
@@ -42,7 +55,31 @@ def load_vgg(backbone: keras.Model, path: Path) -> None:
 
 
 def read_tensors(path: Path) -> Tensors:
-    return {name: tensor.astype(np.float32, copy=False) for name, tensor in load_file(path).items()}
+    """Without a prefix such as `encoder.`, and with a first kernel for three channels."""
+    tensors = {name: tensor.astype(np.float32, copy=False) for name, tensor in load_file(path).items()}
+    outside_blocks = (name for name in tensors if not re.search(r"layer\d\.", name))
+    first = min((name for name in outside_blocks if name.endswith(FIRST_KERNELS)), key=len, default=None)
+    if first is None:
+        return tensors
+    tensors[first] = _for_three_channels(tensors[first], path)
+    prefix = next(first.removesuffix(ending) for ending in FIRST_KERNELS if first.endswith(ending))
+    return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
+
+
+def _for_three_channels(kernel: np.ndarray, path: Path) -> np.ndarray:
+    """A backbone's three channels repeat a chip's bands, so each filter is shared among its repeats."""
+    channels = kernel.shape[1]
+    if channels > 3:
+        raise ValueError(f"it takes {channels} input channels, and we can use up to 3")
+    if channels < 3:
+        use = (
+            "the chips' bands together"
+            if channels == 1
+            else "the first band and the second, or one band twice"
+        )
+        say(f"{path.name} takes {channels} channel(s), and is given {use}.")
+    sources = np.arange(3) % channels
+    return kernel[:, sources] / np.bincount(sources).astype(np.float32)[sources, None, None]
 
 
 def keras_kernel(torch_kernel: np.ndarray) -> np.ndarray:
