@@ -4,7 +4,8 @@ python -m sar_keras.study --flagfile=NAME --data_dir=DIR --study_dir=OUT
 
 --variant=NAME
     The flags after it, up to the next --variant or the end of its file, are that variant's.
-    All other flags apply to every variant. Exits with 1 if some runs failed.
+    All other flags apply to every variant. With no --variant, the study has one, named default.
+    Exits with 1 if some runs failed.
 """
 
 from sar_keras.config.command_line import Given, report_failures, run_command

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from sar_keras.chips.amplitudes import clean_amplitudes, has_data, zero_border
+from sar_keras.chips.arrays import array_raster
 from sar_keras.chips.bands import StoredBand, select_bands
 from sar_keras.chips.decoding import decode
 from sar_keras.chips.georeference import north_up
@@ -117,7 +118,11 @@ def read_chip(
 
 def load_chip(record: ChipRecord, options: ReadOptions) -> Chip:
     """As `read_chip`, with what the layout knows, and refusing a chip that cannot show a ship."""
-    raster_of = functools.cache(decode)
+
+    @functools.cache
+    def raster_of(path: Path) -> Raster:
+        return decode(path) if record.pixels is None else array_raster(path, record.pixels)
+
     stored_bands = select_bands(record, options, raster_of)
     bands, no_data = read_bands(stored_bands, options.nodata, raster_of)
     raster = raster_of(record.path)

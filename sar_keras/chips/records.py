@@ -1,8 +1,10 @@
 """What is known about a chip before its pixels are read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
+
+import numpy as np
 
 Part = Literal["train", "validation", "test"]
 # Metres from one row to the next, and from one column to the next.
@@ -23,3 +25,5 @@ class ChipRecord:
     spacing: Spacing | None = None
     cross: "ChipRecord | None" = None  # the cross-polarised band, where both are read
     problem: str = ""  # why it cannot be read as asked, where the layout knows
+    # A chip that is given as an array. Its `path` is then only what messages call it.
+    pixels: np.ndarray | None = field(default=None, compare=False, repr=False)

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from sar_keras.ais.detection_rows import AIS_COLUMNS, UNDETECTED_COLUMNS
 from sar_keras.ais.near_scenes import reports_for
 from sar_keras.ais.times import stated_scene_time
@@ -30,7 +32,7 @@ from sar_keras.runs.folder import RunFolder
 from sar_keras.scenes.geojson import write_points
 from sar_keras.scenes.land import Land
 from sar_keras.scenes.points import read_points
-from sar_keras.scenes.products import list_products
+from sar_keras.scenes.products import Product, list_products
 from sar_keras.scenes.scene import open_scene
 from sar_keras.utils.console import say
 from sar_keras.utils.ledger import Ledger
@@ -46,7 +48,7 @@ class DetectionSummary:
 
 
 def detect(
-    source: Path | str,
+    source: Path | str | np.ndarray,
     output: Path | str,
     run_dir: Path | str | None = None,
     points: Path | str | None = None,
@@ -67,7 +69,8 @@ def detect(
     The last five keywords are the flags that say how files are read. By default they are the run's.
 
     Args:
-        source: a scene or a product, or a folder of them.
+        source: a scene or a product, or a folder of them. Or one scene as an array, with the co-polarised
+            band first if it has two.
         output: a .geojson or .csv file.
         run_dir: a finished run, which gives each ship its type.
         points: a table of positions to take in place of detections.
@@ -87,7 +90,7 @@ def detect(
     pfa = SearchOptions(pfa=pfa).pfa
     run = RunFolder(run_dir).read_finished() if run_dir else None
     for_search = reading_for_search(run, reading)
-    products, notes = list_products(Path(source))
+    products, notes = _products_in(source)
     table = read_points(Path(points)) if points else None
     land_mask = Land(land, len(products))
     for note in notes + (spacing_notes(run, for_search.options) if run else []):
@@ -118,6 +121,12 @@ def detect(
     _write(output, ledger, search, summary)
     _say_outcome(output, search, summary)
     return summary
+
+
+def _products_in(source: Path | str | np.ndarray) -> tuple[list[Product], list[str]]:
+    if isinstance(source, np.ndarray):
+        return [Product("array", (Path("array"),), pixels=source)], []
+    return list_products(Path(source))
 
 
 def _page_of(output: Path) -> Path:

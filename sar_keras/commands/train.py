@@ -3,12 +3,12 @@
 import tempfile
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sar_keras.config.recipe import Recipe
 from sar_keras.datasets.audit import audit_survey
 from sar_keras.datasets.simulator import write_simulated_dataset
-from sar_keras.datasets.splits import PARTS, SEEN
+from sar_keras.datasets.splits import PARTS, SEEN, Split
 from sar_keras.datasets.survey import Survey
 from sar_keras.errors import InputError, name_some
 from sar_keras.evaluation.metrics import NOT_CALIBRATED, summarise
@@ -22,9 +22,18 @@ from sar_keras.utils.backend import share_cores, uses_tensorflow
 from sar_keras.utils.console import say
 from sar_keras.utils.parallel import OWN_PROCESS, count_cores
 
+if TYPE_CHECKING:
+    from sar_keras.pipeline.inputs import RunInputs
+
 
 def train(
-    data_dir: Path | str | None, run_dir: Path | str, recipe: Recipe | None = None, devices: int = 1
+    data_dir: Path | str | None,
+    run_dir: Path | str,
+    recipe: Recipe | None = None,
+    devices: int = 1,
+    *,
+    flagfile: Path | str | None = None,
+    **settings: Any,
 ) -> dict[str, Any]:
     """Trains, scores and exports, and returns the metrics. Safe to call again at any time.
 
@@ -33,11 +42,13 @@ def train(
         run_dir: the folder that gets everything about the run.
         recipe: the settings. By default, those of `Recipe()`.
         devices: how many GPUs share each batch.
+        flagfile: a file or a shipped name, such as best. It overrides `recipe`.
+        settings: any of `Recipe`'s, which override both.
 
     Example:
-        print(train("chips", "runs/mine", Recipe(epochs=30))["accuracy"])
+        print(train("chips", "runs/mine", epochs=30)["accuracy"])
     """
-    recipe = recipe or Recipe()
+    recipe = (recipe or Recipe()).with_keywords(flagfile, settings)
     folder = RunFolder(run_dir)
     if bool(data_dir) == recipe.simulate:
         raise InputError("pass either --data_dir=FOLDER with your chips, or --simulate for a demo")
@@ -80,32 +91,41 @@ def _train_on(data_dir: Path, folder: RunFolder, recipe: Recipe, devices: int) -
         # Another process may have started a run here meanwhile.
         folder.refuse_other_recipe(recipe)
         folder.refuse_other_data(chips)
-        if folder.is_started:
-            run = folder.read_description()
-        else:
-            measured = measure_chips([survey.chips[index] for index in split.indices("train")], recipe)
-            run = replace(
-                RunDescription.planned(recipe, chips, split.kind, measured), corrections=survey.corrections
-            )
-        _complete(folder, run, survey, survey.notes + split.notes, devices)
+        run = folder.read_description() if folder.is_started else plan_from(survey, split, recipe)
+        inputs = gather_inputs(run, survey, split)
+        from sar_keras.pipeline.completing import complete_run
+
+        complete_run(folder, run, inputs, devices)
+    if not run.held_out.any():
+        say(NOT_CALIBRATED)
 
 
-def _complete(folder: RunFolder, run: RunDescription, survey: Survey, notes: list[str], devices: int) -> None:
+def plan_from(survey: Survey, split: Split, recipe: Recipe) -> RunDescription:
+    measured = measure_chips([survey.chips[index] for index in split.indices("train")], recipe)
+    run = RunDescription.planned(recipe, list_chips(survey, split), split.kind, measured)
+    return replace(run, corrections=survey.corrections)
+
+
+def gather_inputs(run: RunDescription, survey: Survey, split: Split) -> "RunInputs":
+    """Says what the audit found, starts the back end and prepares the chips."""
     audit = audit_survey(survey)
     sizes = ", ".join(f"{len(run.indices(part))} {part}" for part in PARTS)
-    notes = [f"{len(run.classes)} classes, laid out as {survey.layout}: {sizes}.", *notes]
+    notes = [
+        f"{len(run.classes)} classes, laid out as {survey.layout}: {sizes}.",
+        *survey.notes,
+        *split.notes,
+    ]
     for line in notes + audit.findings():
         say(line)
     if OWN_PROCESS.is_set():
         share_cores(run.trained_networks, count_cores())
-    from sar_keras.pipeline.completing import complete_run
     from sar_keras.pipeline.inputs import RunInputs
 
     def prepare(*parts: str) -> Prepared:
         records = [survey.chips[index].record for index in run.indices(*parts)]
         return prepare_all(records, run.recipe, run.spec, with_tf_data=uses_tensorflow())
 
-    inputs = RunInputs(
+    return RunInputs(
         data_dir=survey.data_dir.absolute(),
         seen=prepare(*SEEN),
         test=prepare("test"),
@@ -113,6 +133,3 @@ def _complete(folder: RunFolder, run: RunDescription, survey: Survey, notes: lis
         audit=audit,
         notes=notes,
     )
-    complete_run(folder, run, inputs, devices)
-    if not run.held_out.any():
-        say(NOT_CALIBRATED)

@@ -5,6 +5,7 @@ import io
 import os
 import sys
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, NoReturn
 
 from absl import flags
@@ -61,6 +62,11 @@ def run_command(
         _fail("interrupted; repeat the command to continue", 130)
     gc.freeze()  # skips a slow garbage collection at exit
     sys.exit(status)
+
+
+def flags_in(flagfile: Path | str, kind: type[Settings]) -> Given:
+    """For Python's callers. `flagfile` is a path or a shipped name."""
+    return _parse([flag for _, flag in expand_flags([f"--flagfile={flagfile}"])], _define({}, (kind,)))
 
 
 def report_failures(failures: list[str]) -> int:

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Literal, Self
 
 from sar_keras.config.catalogue import VOTERS
+from sar_keras.config.command_line import flags_in
 from sar_keras.config.options import SplitOptions
 from sar_keras.config.recipe_groups import (
     AugmentationSettings,
@@ -15,7 +17,7 @@ from sar_keras.config.recipe_groups import (
     VoteSettings,
 )
 from sar_keras.config.settings import setting
-from sar_keras.errors import InputError
+from sar_keras.errors import InputError, name_some
 
 
 # A dataclass lists the fields of its last base first, so --help and flags.cfg go from right to left here.
@@ -81,6 +83,12 @@ class Recipe(
         """--weights, and the starting weights of any voter that has its own."""
         own = (VOTERS[name].settings.get("weights", self.weights) for name in self.voters if name != "auto")
         return [self.weights, *own]
+
+    def with_keywords(self, flagfile: Path | str | None, settings: Mapping[str, Any]) -> Self:
+        """A copy with the flagfile's settings, and then these."""
+        if unknown := sorted(settings.keys() - self.to_dict().keys()):
+            raise InputError(f"there is no setting {name_some(unknown)}; train --help lists them")
+        return replace(self, **(flags_in(flagfile, type(self)) if flagfile else {}) | dict(settings))
 
     def filled(self, values: Mapping[str, Any]) -> Self:
         """A copy in which the settings that are still open have these values."""

@@ -97,7 +97,7 @@ class Study:
     @classmethod
     def from_flags(cls, given: Mapping[str, Any]) -> Self:
         variants = []
-        for name, flags in given["variants"].items():
+        for name, flags in (given["variants"] or {"default": given}).items():
             try:
                 variants.append(Variant(name, Recipe.pick(flags), VariantOptions.pick(flags).paper_accuracy))
             except InputError as error:
@@ -133,7 +133,7 @@ class Study:
 
     def _check_names(self) -> None:
         if not self.variants:
-            raise InputError("the study has no --variant=NAME; pass a study, such as --flagfile=smoke")
+            raise InputError("the study has no variant; give it one or more")
         for name in self.names:
             # It becomes a folder's name, on file systems that may ignore case.
             if not re.fullmatch(r"\w([\w.+-]{0,62}[\w+])?", name):

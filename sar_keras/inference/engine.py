@@ -14,13 +14,13 @@ from sar_keras.utils.backend import start_backend
 
 
 class Engine:
-    """Several threads may share one. Pass `classifier` if the folder's model.keras is loaded already."""
+    """Several threads may share one. Pass `classifier` if it is loaded already, or has no folder."""
 
-    def __init__(self, folder: RunFolder, classifier: Any = None) -> None:
-        self._folder = RunFolder(folder.path.absolute())
+    def __init__(self, folder: RunFolder | None, classifier: Any = None) -> None:
+        self._folder = folder and RunFolder(folder.path.absolute())
         self._lock = threading.RLock()
-        self.cache = open_cache(folder)
-        if classifier is None and self.cache is None:
+        self.cache = open_cache(folder) if folder else None
+        if folder and classifier is None and self.cache is None:
             classifier = load_classifier(folder)
         self._classifier = classifier
         self._optimized: Any = None
@@ -28,7 +28,8 @@ class Engine:
     @property
     def classifier(self) -> Any:
         with self._lock:
-            self._classifier = self._classifier or load_classifier(self._folder)
+            if self._classifier is None and self._folder:
+                self._classifier = load_classifier(self._folder)
         return self._classifier
 
     def run(self, images: np.ndarray) -> dict[str, np.ndarray]:

@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from sar_keras.chips.amplitudes import clean_bands
+from sar_keras.chips.arrays import array_record, is_batch
 from sar_keras.chips.bands import describe_polarisations, may_be_alike
 from sar_keras.chips.georeference import north_up
 from sar_keras.chips.reading import FileAmplitudes
 from sar_keras.chips.records import ChipRecord, Spacing
-from sar_keras.config.options import EvidenceOptions, ReadOptions
+from sar_keras.config.options import EvidenceOptions, InputScale, ReadOptions
+from sar_keras.config.settings import UNSET, Unset
 from sar_keras.errors import ChipError, InputError
 from sar_keras.evaluation.evidence import ClassMap
 from sar_keras.inference.engine import Engine
@@ -58,22 +60,43 @@ class TrainedModel:
 
     @overload
     def classify(
-        self, amplitudes: ChipLike, pixel_spacing: float | Spacing | None = None, nearest: int = 0
+        self,
+        amplitudes: np.ndarray,
+        pixel_spacing: float | Spacing | None = None,
+        nearest: int = 0,
+        input_scale: InputScale | Unset = UNSET,
+    ) -> Any: ...
+
+    @overload
+    def classify(
+        self,
+        amplitudes: str | os.PathLike,
+        pixel_spacing: float | Spacing | None = None,
+        nearest: int = 0,
+        input_scale: InputScale | Unset = UNSET,
     ) -> Prediction: ...
 
     @overload
     def classify(
-        self, amplitudes: list[Any], pixel_spacing: float | Spacing | None = None, nearest: int = 0
+        self,
+        amplitudes: list[Any],
+        pixel_spacing: float | Spacing | None = None,
+        nearest: int = 0,
+        input_scale: InputScale | Unset = UNSET,
     ) -> list[Prediction]: ...
 
-    def classify(self, amplitudes: Any, pixel_spacing: Any = None, nearest: int = 0) -> Any:
-        """A prediction for one chip, or a list of them for a list.
+    def classify(
+        self, amplitudes: Any, pixel_spacing: Any = None, nearest: int = 0, input_scale: Any = UNSET
+    ) -> Any:
+        """A prediction for one chip, or a list of them for a list or a batch.
 
         Args:
-            amplitudes: a file, an array or a list of either. A file, or what `read_chip` returned for it,
-                is read as `predict` reads it. Any other array holds amplitudes.
+            amplitudes: a file, an array, a list of either, or an array whose first axis is the chip. A file,
+                or what `read_chip` returned for it, is read as `predict` reads it. Any other array holds
+                amplitudes, unless `input_scale` says otherwise.
             pixel_spacing: metres per pixel, or (rows, columns), for chips that state none.
             nearest: how many of the nearest training chips to list.
+            input_scale: what the pixels hold: amplitude, intensity or db.
 
         Example:
             prediction = load_model("runs/mine").classify("ship.tif", nearest=3)
@@ -83,8 +106,11 @@ class TrainedModel:
         is_many = isinstance(amplitudes, list | tuple) and all(
             isinstance(item, ChipLike) and getattr(item, "ndim", 2) > 1 for item in amplitudes
         )
+        is_many = is_many or (isinstance(amplitudes, np.ndarray) and is_batch(amplitudes))
         chips = amplitudes if is_many else [amplitudes]
-        examined = map_in_threads(lambda chip: self._examine(chip, pixel_spacing), chips)
+        stated = {} if pixel_spacing is None else {"pixel_spacing": pixel_spacing}
+        stated |= ReadOptions.given_in({"input_scale": input_scale})
+        examined = map_in_threads(lambda chip: self._examine(chip, stated), chips)
         outcomes = list(self.classify_stream(examined, EvidenceOptions(nearest=nearest).nearest))
         return outcomes if is_many else outcomes[0]
 
@@ -163,15 +189,17 @@ class TrainedModel:
         postprocessing = self.require_postprocessing()
         return References(postprocessing.references, postprocessing.distance_limit)
 
-    def _examine(self, chip: Any, pixel_spacing: Any) -> Examined:
+    def _examine(self, chip: Any, stated: Mapping[str, Any]) -> Examined:
         run = self.description
-        stated = {} if pixel_spacing is None else {"pixel_spacing": pixel_spacing}
         source = chip.unchanged_source() if isinstance(chip, FileAmplitudes) else None
         if source or isinstance(chip, str | os.PathLike):
             path, read_with = source or (Path(chip), {})
             options = run.options_with(ReadOptions, {**self.reading, **read_with, **stated})
             return examine_record(record_of(path, options), options, run)
-        spacing = run.options_with(ReadOptions, {**self.reading, **stated}).stated_spacing
+        options = run.options_with(ReadOptions, {**self.reading, **stated})
+        if "input_scale" in stated:
+            return examine_record(array_record(chip, "the array"), options, run)
+        spacing = options.stated_spacing
         try:
             bands = clean_bands(chip, run.spec.bands)
             if np.ptp(bands) == 0:

@@ -4,9 +4,10 @@ Each stage is skipped if its files exist, so the same call starts, resumes and r
 """
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import keras
@@ -47,6 +48,12 @@ def complete_run(
             _train(folder, run, inputs, devices, export)
 
 
+def fit_in_memory(run: RunDescription, inputs: RunInputs) -> tuple[RunDescription, keras.Model, History]:
+    """The same training, with no folder and so no checkpoint."""
+    voters = build_voters(run, inputs.working_dir, is_resumed=False, devices=1)
+    return _with_speckle_model(run, inputs), *_fit(voters, run, inputs)
+
+
 def release_models() -> None:
     """Frees a finished run's memory, for a process that trains another."""
     keras.backend.clear_session(free_memory=True)
@@ -60,9 +67,8 @@ def _train(folder: RunFolder, run: RunDescription, inputs: RunInputs, devices: i
     if is_restarted:
         say("An earlier release left this run unfinished, so its training starts again, on the same split.")
         remove(folder.checkpoint)
-    if run.measured and not folder.is_started:
-        speckle_model = SpeckleModel.fit(inputs.seen.speckle, run.groups(*SEEN), run.spec.speckle_side)
-        run = replace(run, speckle_model=speckle_model)
+    if not folder.is_started:
+        run = _with_speckle_model(run, inputs)
     _write_inputs(folder, run, inputs)
     for outdated in (folder.metrics, folder.saved_model, folder.onnx_cache):
         remove(outdated)
@@ -70,7 +76,15 @@ def _train(folder: RunFolder, run: RunDescription, inputs: RunInputs, devices: i
         write_starting_features(voters[0], run, inputs.seen.images, folder)
 
     with _tensorboard_log(folder, run, inputs) as log:
-        classifier, history = _fit(voters, folder, run, inputs, log)
+
+        def record(history: History) -> None:
+            write_history(folder.history, history)
+            if log:
+                log.write_history(history)
+
+        classifier, history = _fit(voters, run, inputs, folder.checkpoint, record)
+        # A run that resumed after its last epoch has not recorded that one yet.
+        write_history(folder.history, history)
         save_model(classifier, folder)
         if export:
             export_model(classifier, run, folder)
@@ -92,35 +106,38 @@ def _repair(folder: RunFolder, run: RunDescription, inputs: RunInputs, export: b
             write_scores(model, folder, inputs, history, log)
 
 
+def _with_speckle_model(run: RunDescription, inputs: RunInputs) -> RunDescription:
+    if not run.measured:
+        return run
+    speckle_model = SpeckleModel.fit(inputs.seen.speckle, run.groups(*SEEN), run.spec.speckle_side)
+    return replace(run, speckle_model=speckle_model)
+
+
 def _fit(
     voters: list[Voter],
-    folder: RunFolder,
     run: RunDescription,
     inputs: RunInputs,
-    log: "TensorBoardLog | None",
+    checkpoint: Path | None = None,
+    record: Callable[[History], None] | None = None,
 ) -> tuple[keras.Model, History]:
-    def record_epoch(history: History) -> None:
-        write_history(folder.history, history)
-        if log:
-            log.write_history(history)
+    def on_epoch(history: History) -> None:
+        if record:
+            record(history)
         say(describe_epoch(history, run.recipe.epochs or 0))
 
     for line in run.describe_plan():
         say(line)
     say(f"Training on the {device_kind()}.")
-    classifier, history = fit_ensemble(
+    return fit_ensemble(
         voters,
         LabelledChips(inputs.seen.images, run.targets(*SEEN), run.groups(*SEEN)),
         run.held_out,
         run.recipe,
         flip_views=run.recipe.used_flip_views,
         is_suppressed=run.spec.suppression != "none",
-        checkpoint=folder.checkpoint,
-        on_epoch=record_epoch,
+        checkpoint=checkpoint,
+        on_epoch=on_epoch,
     )
-    # A run that resumed after its last epoch has not recorded that one yet.
-    write_history(folder.history, history)
-    return classifier, history
 
 
 def _write_inputs(folder: RunFolder, run: RunDescription, inputs: RunInputs) -> None:

@@ -7,13 +7,10 @@ from sar_keras.datasets.survey import Survey
 from sar_keras.ensemble.enrolment import with_enrolled
 from sar_keras.ensemble.postprocessing import add_postprocessing, without_postprocessing
 from sar_keras.inference.loading import load_model
-from sar_keras.inference.prediction import score_predictions
-from sar_keras.models import count_multiply_adds
-from sar_keras.pipeline.saving import export_model, save_model
+from sar_keras.pipeline.saving import write_unscored_run
 from sar_keras.runs.description import RunDescription
 from sar_keras.runs.folder import RunFolder
 from sar_keras.training.feed import prepare_all
-from sar_keras.utils.storage import remove, write_json
 
 
 def write_enrolled_run(
@@ -28,11 +25,5 @@ def write_enrolled_run(
     postprocessing = with_enrolled(postprocessing, model.run(new_chips.images)["features"], gate_targets)
     classifier = add_postprocessing(without_postprocessing(model.classifier), postprocessing)
 
-    remove(folder.saved_model)
-    folder.write_description(run, survey.data_dir)
     seen = source.read_seen_chips() + survey.as_seen(range(len(survey.chips)))
-    seen.save(folder.seen_chips)
-    save_model(classifier, folder)
-    export_model(classifier, run, folder)
-    metrics = score_predictions(run, [], []) | {"multiply_adds": count_multiply_adds(classifier)}
-    write_json(folder.metrics, metrics)
+    write_unscored_run(folder, run, classifier, seen)

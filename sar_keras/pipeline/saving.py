@@ -8,17 +8,32 @@ import numpy as np
 
 from sar_keras.acceleration import optimize_for_inference
 from sar_keras.acceleration.graph_rewrite import TOLERANCE
+from sar_keras.datasets.seen import SeenChips
 from sar_keras.ensemble.postprocessing import read_postprocessing
 from sar_keras.evaluation.grad_cam import grad_cam
 from sar_keras.export.formats import unsupported_suppression
 from sar_keras.inference.engine import Engine
 from sar_keras.inference.onnx_cache import References, write_cache
+from sar_keras.inference.prediction import score_predictions
 from sar_keras.models import count_multiply_adds
 from sar_keras.runs.description import RunDescription
 from sar_keras.runs.folder import MAX_CACHED_MULTIPLY_ADDS, RunFolder
 from sar_keras.utils.backend import LEFT_OUT_UNDER_JAX, plain_errors, uses_tensorflow
 from sar_keras.utils.console import say
-from sar_keras.utils.storage import remove, written_whole
+from sar_keras.utils.storage import remove, write_json, written_whole
+
+
+def write_unscored_run(
+    folder: RunFolder, run: RunDescription, classifier: keras.Model, seen: SeenChips
+) -> None:
+    """For a model that no `train` command made. It gets a score and a report from `evaluate`."""
+    remove(folder.saved_model)
+    folder.write_description(run, data_dir=None)
+    seen.save(folder.seen_chips)
+    save_model(classifier, folder)
+    export_model(classifier, run, folder)
+    metrics = score_predictions(run, [], []) | {"multiply_adds": count_multiply_adds(classifier)}
+    write_json(folder.metrics, metrics)
 
 
 def save_model(classifier: keras.Model, folder: RunFolder) -> None:

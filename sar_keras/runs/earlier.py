@@ -12,6 +12,7 @@ from sar_keras.config.recipe import Recipe
 from sar_keras.config.weights import weights_run
 from sar_keras.datasets.classes import select_classes
 from sar_keras.datasets.layouts import list_dataset
+from sar_keras.datasets.listing import Listing
 from sar_keras.datasets.same_dataset import holds_chips
 from sar_keras.datasets.seen import NOTHING_SEEN, SeenChips
 from sar_keras.datasets.splits import PARTS, SEEN, Split, continue_split, split_survey
@@ -35,7 +36,11 @@ def seen_by_weights(recipes: Iterable[Recipe], working_dir: Path = Path()) -> Se
 
 def survey_for(data_dir: Path, recipes: list[Recipe]) -> Survey:
     """For recipes that read chips alike. It knows which chips their starting weights have seen."""
-    listing = select_classes(list_dataset(data_dir, recipes[0]), recipes[0])
+    return survey_of(data_dir, list_dataset(data_dir, recipes[0]), recipes)
+
+
+def survey_of(data_dir: Path, listing: Listing, recipes: list[Recipe]) -> Survey:
+    listing = select_classes(listing, recipes[0])
     if recipes[0].picked:
         listing = pick_chips(listing, recipes[0])
     survey = survey_listing(data_dir, listing, recipes[0], seen_by_weights(recipes))

@@ -137,11 +137,14 @@ class RunFolder:
         missing = [path for path in wanted if not path.exists()]
         return missing + self.missing_exports() + self.missing_scores(run, with_report=True)
 
-    def write_description(self, run: RunDescription, data_dir: Path | str) -> None:
-        """Only the files that are missing: a started run's stay in the format that they have."""
+    def write_description(self, run: RunDescription, data_dir: Path | str | None) -> None:
+        """Only the files that are missing: a started run's stay in the format that they have.
+
+        Without a `data_dir`, no command can repeat the run, so it gets no flags.cfg.
+        """
         if not self.is_started:
             write_json(self.description, run.to_json())
-        if not (self.flags.exists() or run.enrolled):  # train's flags cannot repeat an enrolment
+        if data_dir and not self.flags.exists():
             source = [] if run.recipe.simulate else [f"--data_dir={data_dir}"]
             write_text(self.flags, "\n".join(source + run.asked.to_flags()) + "\n")
         if not self.split.exists():

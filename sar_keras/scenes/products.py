@@ -4,9 +4,11 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
+
+import numpy as np
 
 from sar_keras.chips.names import channel_of, polarisation_of, without_polarisation
 from sar_keras.datasets.layouts.polarisations import with_partner
@@ -29,6 +31,7 @@ class Product:
     files: tuple[Path, ...]  # one, or one for each polarisation, the co-polarised first
     scale: str = ""  # what its pixels hold, where the kind of product says
     companions: tuple[Path, ...] = ()  # files of its other polarisations that --input left out
+    pixels: np.ndarray | None = field(default=None, compare=False, repr=False)  # if it is given as an array
 
     @property
     def path(self) -> Path:

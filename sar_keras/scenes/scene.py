@@ -12,6 +12,7 @@ from rasterio import Affine
 from rasterio.crs import CRS
 from rasterio.windows import Window
 
+from sar_keras.chips.arrays import array_raster
 from sar_keras.chips.bands import StoredBand, describe_polarisations
 from sar_keras.chips.georeference import WGS84, Georeference, north_up, spacing_of
 from sar_keras.chips.raster import Raster
@@ -207,6 +208,9 @@ class Scene:
 
 def open_scene(product: Product, reading: SceneReading, stated_time: datetime | None = None) -> Scene:
     """Also checks that its bands can be read as asked."""
+    if product.pixels is not None:
+        in_memory = SceneFile(product.path, array_raster(product.path, product.pixels))
+        return Scene(product, reading, files={product.path: in_memory}, stated_time=stated_time)
     # Side by side, as each file of an archive is checked from end to end.
     at_once = product.files[:2] if reading.options.polarisation == "auto" else ()
     files = {file.path: file for file in map_in_threads(SceneFile, at_once)}

@@ -24,14 +24,15 @@ SAMPLE_SIDE = 32
 
 
 class SceneFile:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, picture: Raster | None = None) -> None:
+        """A `picture` stands in for the file."""
         self.path = path
         self.georeference: Georeference | None = None
         self.snap_header: SnapHeader | None = None
         self._is_archived = bool(archive_of(path))
-        is_direct = not self._is_archived and _is_whole_and_plain(path)
+        is_direct = not (picture or self._is_archived) and _is_whole_and_plain(path)
         self._gdal_options = {"GTIFF_DIRECT_IO": "YES"} if is_direct else {}
-        self.picture: Raster | None = None  # a file that is not a TIFF can only be read whole
+        self.picture = picture  # a file that is not a TIFF can only be read whole
         # A dataset serves one thread at a time. None stands for one that is yet to be opened. An archive
         # gets only one, since each would have to inflate the file from its start.
         self._idle: queue.LifoQueue[DatasetReader | None] = queue.LifoQueue()
@@ -42,8 +43,8 @@ class SceneFile:
         if self._is_archived:
             verify_checksum(path)
         with reading_errors(path):
-            if not (self._is_archived or is_tiff(path)):
-                self.picture = decode(path)
+            if picture or not (self._is_archived or is_tiff(path)):
+                self.picture = picture or decode(path)
                 self.shape: tuple[int, int] = self.picture.pixels.shape[:2]
                 return
             with this_file_only(**self._gdal_options):
@@ -63,7 +64,9 @@ class SceneFile:
 
     def read(self, window: Window) -> Raster:
         if self.picture:
-            return replace(self.picture, pixels=self.picture.pixels[window.toslices()])
+            cut = window.toslices()
+            mask = None if self.picture.mask is None else self.picture.mask[cut]
+            return replace(self.picture, pixels=self.picture.pixels[cut], mask=mask)
         dataset = self._idle.get()
         try:
             with reading_errors(self.path), this_file_only(**self._gdal_options):

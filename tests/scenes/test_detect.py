@@ -177,3 +177,19 @@ def test_real_scenes_that_tuned_it(real_data):
     from tools.benchmark_scenes import detection_f1
 
     assert float(detection_f1(Path(real_data, "ssdd-scenes", "tune"))[3:8]) > 0.84
+
+
+def test_an_array_gives_the_ships_that_its_file_does(tmp_path):
+    pixels = scene_with(SHIPS)
+    from_file = detect(save(tmp_path / "a.tif", pixels), tmp_path / "a.csv", pixel_spacing=10).ships
+    from_array = detect(pixels, tmp_path / "b.csv", pixel_spacing=10).ships
+    assert len(from_file) == len(SHIPS)
+    np.testing.assert_array_equal(positions(from_array), positions(from_file))
+    assert {ship["path"] for ship in from_array} == {"array"}
+
+    in_db = 20 * np.log10(np.dstack([pixels, pixels / 3]) + 1e-3) - 60
+    hidden = np.zeros(in_db.shape, bool)
+    row, column = (int(place) for place in SHIPS[0][:2])
+    hidden[row - 25 : row + 25, column - 25 : column + 25] = True
+    masked = detect(np.ma.array(in_db, mask=hidden), tmp_path / "c.csv", pixel_spacing=10, input_scale="db")
+    np.testing.assert_allclose(positions(masked.ships), positions(from_file)[1:], atol=2)
