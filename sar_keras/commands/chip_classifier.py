@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from sar_keras.chips.arrays import array_record
 from sar_keras.chips.records import ChipRecord
-from sar_keras.commands.train import gather_inputs, plan_from
+from sar_keras.commands.run_inputs import audited_inputs, plan_from
 from sar_keras.config.options import VALIDATION_SHARE, ReadOptions
 from sar_keras.config.recipe import Recipe
 from sar_keras.datasets.listing import Listing
@@ -66,7 +66,7 @@ class ChipClassifier(ClassifierMixin, BaseEstimator):
         survey = survey_of(Path("X"), Listing("arrays", records), [recipe])
         split = split_survey(survey, recipe)
         run = plan_from(survey, split, recipe)
-        inputs = gather_inputs(run, survey, split)
+        inputs = audited_inputs(run, survey, split)
         from sar_keras.pipeline.completing import fit_in_memory
 
         self.description_, self.classifier_, self.history_ = fit_in_memory(run, inputs)

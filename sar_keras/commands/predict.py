@@ -113,7 +113,7 @@ def predict(
         say("This model was trained on SIMULATED chips; its predictions mean nothing for real ships.")
     if None in marks:
         say("This run is of an earlier format: it is not calibrated, and marks no chip as unfamiliar.")
-    elif not description.held_out.any():
+    elif not description.is_calibrated:
         say(NOT_CALIBRATED)
     unfamiliar = marks.count(True)
     say(f"Labelled {len(marks)} of {len(records)} chip(s): {output}")

@@ -3,27 +3,19 @@
 import tempfile
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from sar_keras.commands.cross_validation import cross_validate, split_for_all_folds
+from sar_keras.commands.run_inputs import audited_inputs, plan_from
 from sar_keras.config.recipe import Recipe
-from sar_keras.datasets.audit import audit_survey
 from sar_keras.datasets.simulator import write_simulated_dataset
-from sar_keras.datasets.splits import PARTS, SEEN, Split
-from sar_keras.datasets.survey import Survey
 from sar_keras.errors import InputError, name_some
 from sar_keras.evaluation.metrics import NOT_CALIBRATED, summarise
-from sar_keras.preparation import Prepared
-from sar_keras.preparation.measuring import measure_chips
-from sar_keras.runs.description import RunDescription, list_chips
+from sar_keras.runs.description import list_chips
 from sar_keras.runs.earlier import choose_split, survey_for
 from sar_keras.runs.folder import RunFolder
-from sar_keras.training.feed import prepare_all
-from sar_keras.utils.backend import share_cores, uses_tensorflow
+from sar_keras.utils.backend import uses_tensorflow
 from sar_keras.utils.console import say
-from sar_keras.utils.parallel import OWN_PROCESS, count_cores
-
-if TYPE_CHECKING:
-    from sar_keras.pipeline.inputs import RunInputs
 
 
 def train(
@@ -77,7 +69,7 @@ def _train_on(data_dir: Path, folder: RunFolder, recipe: Recipe, devices: int) -
     stored = folder.read_description() if folder.is_started else None
     recipe = stored.asked if stored else recipe
     survey = survey_for(data_dir, [recipe])
-    split = choose_split(survey, recipe)
+    split = split_for_all_folds(survey, recipe) if recipe.is_cross_validated else choose_split(survey, recipe)
     chips = list_chips(survey, split)
     folder.refuse_other_data(chips)
     if stored and folder.is_finished and not folder.checkpoint.exists():
@@ -92,44 +84,11 @@ def _train_on(data_dir: Path, folder: RunFolder, recipe: Recipe, devices: int) -
         folder.refuse_other_recipe(recipe)
         folder.refuse_other_data(chips)
         run = folder.read_description() if folder.is_started else plan_from(survey, split, recipe)
-        inputs = gather_inputs(run, survey, split)
+        inputs = audited_inputs(run, survey, split)
+        if recipe.is_cross_validated:
+            inputs = replace(inputs, cross_validate=lambda: cross_validate(survey, recipe, folder, devices))
         from sar_keras.pipeline.completing import complete_run
 
         complete_run(folder, run, inputs, devices)
-    if not run.held_out.any():
+    if not run.is_calibrated:
         say(NOT_CALIBRATED)
-
-
-def plan_from(survey: Survey, split: Split, recipe: Recipe) -> RunDescription:
-    measured = measure_chips([survey.chips[index] for index in split.indices("train")], recipe)
-    run = RunDescription.planned(recipe, list_chips(survey, split), split.kind, measured)
-    return replace(run, corrections=survey.corrections)
-
-
-def gather_inputs(run: RunDescription, survey: Survey, split: Split) -> "RunInputs":
-    """Says what the audit found, starts the back end and prepares the chips."""
-    audit = audit_survey(survey)
-    sizes = ", ".join(f"{len(run.indices(part))} {part}" for part in PARTS)
-    notes = [
-        f"{len(run.classes)} classes, laid out as {survey.layout}: {sizes}.",
-        *survey.notes,
-        *split.notes,
-    ]
-    for line in notes + audit.findings():
-        say(line)
-    if OWN_PROCESS.is_set():
-        share_cores(run.trained_networks, count_cores())
-    from sar_keras.pipeline.inputs import RunInputs
-
-    def prepare(*parts: str) -> Prepared:
-        records = [survey.chips[index].record for index in run.indices(*parts)]
-        return prepare_all(records, run.recipe, run.spec, with_tf_data=uses_tensorflow())
-
-    return RunInputs(
-        data_dir=survey.data_dir.absolute(),
-        seen=prepare(*SEEN),
-        test=prepare("test"),
-        identities=survey.as_seen(run.indices(*SEEN)),
-        audit=audit,
-        notes=notes,
-    )

@@ -1,9 +1,9 @@
 """The settings of reading, selecting and splitting chips, and of the commands that train nothing."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from sar_keras.config.settings import Settings, derived, setting
 from sar_keras.errors import InputError
@@ -136,7 +136,11 @@ class SplitOptions(DataOptions):
     )
     picked: bool = setting(False, "Use only chips that show one focused hull, judged by their pixels alone.")
     folds: int = setting(0, "Cut the chips into this many folds, in place of --test_fraction.", 0, 100)
-    fold: int = setting(1, "The fold that is tested. A study tests each in turn.", 1)
+    fold: int | None = setting(
+        None,
+        "The one fold that is tested. Empty: each in turn, and train then makes a model of all the chips.",
+        1,
+    )
     validation_fraction: float | None = setting(
         None,
         "The share of the training chips that is held out for validation. Empty: 0.15, or 0 if no chips "
@@ -152,8 +156,19 @@ class SplitOptions(DataOptions):
                 raise InputError(f"--draw takes N, or CLASS:N pairs with commas between them; got {rule!r}")
         if self.split_from and (self.folds or self.draw):
             raise InputError("--split_from takes its chips from that run; pass --folds=0 --draw=")
-        if self.folds == 1 or self.fold > max(self.folds, 1):
+        if self.folds == 1 or (self.fold or 1) > max(self.folds, 1):
             raise InputError(f"--folds must be 2 or more, and at least --fold; got {self.folds}")
+
+    def changes_from(self, earlier: Mapping[str, Any]) -> dict[str, Any]:
+        changes = super().changes_from(earlier)
+        if not self.folds:
+            changes.pop("fold", None)  # it means nothing then
+        return changes
+
+    @property
+    def is_cross_validated(self) -> bool:
+        """Whether every fold is tested, each by a model of its own."""
+        return bool(self.folds and not self.fold)
 
     @property
     def test_share(self) -> float:

@@ -54,7 +54,7 @@ def split_survey(survey: Survey, options: SplitOptions) -> Split:
             if in_scenes > len(records) / 2 and all(
                 _serves_every_class(fold_split, options) for fold_split in folds
             ):
-                return folds[options.fold - 1]
+                return folds[(options.fold or 1) - 1]
         notes.append(
             "Too few scenes are known to test every class on scenes of its own, so the split is by ship."
         )
@@ -117,7 +117,7 @@ def _split(survey: Survey, options: SplitOptions, never_tested: np.ndarray | Non
                 "add chips, or pass --test_fraction=0"
             )
         if part == "test" and options.folds:
-            held = cut_folds(targets[pool], groups[pool], options.folds, random) == options.fold
+            held = cut_folds(targets[pool], groups[pool], options.folds, random) == (options.fold or 1)
             remedy = "lower --folds"
         else:
             barred = never_tested[pool] if part == "test" and never_tested is not None else None

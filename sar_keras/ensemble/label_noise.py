@@ -16,7 +16,11 @@ def find_suspects(
     features: np.ndarray, targets: np.ndarray, groups: np.ndarray, seed: int, sampling: str
 ) -> dict[int, np.ndarray]:
     """Each suspect's index and its out-of-fold probabilities, the most suspect first."""
-    probabilities = _out_of_fold_probabilities(features, targets, groups, seed, sampling)
+    return suspects_by(_out_of_fold_probabilities(features, targets, groups, seed, sampling), targets)
+
+
+def suspects_by(probabilities: np.ndarray, targets: np.ndarray) -> dict[int, np.ndarray]:
+    """The same, from probabilities that are out of fold already. A chip whose row is 0 is not judged."""
     of_label = probabilities[np.arange(len(targets)), targets]
     odds = probabilities.max(axis=1) / (of_label + 1e-12)
     return {int(index): probabilities[index] for index in np.argsort(-odds) if odds[index] >= MIN_ODDS}

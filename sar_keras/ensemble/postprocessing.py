@@ -1,6 +1,6 @@
 """The layers that follow the vote: temperature scaling, enrolled classes and the unfamiliarity score."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import keras
@@ -56,6 +56,12 @@ def without_postprocessing(classifier: keras.Model) -> keras.Model:
     plain = keras.models.clone_model(classifier, clone_function=lambda layer: layer, call_function=call)
     outputs = {name: values for name, values in plain.output.items() if name != "unfamiliarity"}
     return keras.Model(plain.input, outputs, name=classifier.name)
+
+
+def with_temperature(classifier: keras.Model, temperature: float) -> keras.Model:
+    numbers = read_postprocessing(classifier)
+    assert numbers, "it is only a vote"
+    return add_postprocessing(without_postprocessing(classifier), replace(numbers, temperature=temperature))
 
 
 def read_postprocessing(classifier: keras.Model) -> Postprocessing | None:

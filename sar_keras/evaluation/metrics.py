@@ -13,6 +13,8 @@ SPLIT_KINDS = {
     "vessel": "Ships were drawn at random, not by scene, so new scenes may score lower.",
     "given": "The dataset's own test chips were scored.",
 }
+DRAWN_SPLITS = SPLIT_KINDS.keys() - {"given"}
+WIDE_INTERVAL = 0.1
 
 
 def score(
@@ -76,8 +78,16 @@ def describe_split(metrics: dict[str, Any]) -> list[str]:
     lines = [SPLIT_KINDS[metrics["split"]]] if metrics.get("split") in SPLIT_KINDS else []
     if "fold" in metrics:
         lines.append(
-            f"This is fold {metrics['fold']} of {metrics['folds']} alone; sar_keras.study tests every fold."
+            f"This is fold {metrics['fold']} of {metrics['folds']} alone; without --fold, all are tested."
         )
+    elif "fold_accuracies" in metrics:
+        each = ", ".join(f"{accuracy:.1%}" for accuracy in metrics["fold_accuracies"])
+        lines.append(
+            f"This pools {metrics['folds']} folds ({each}), each tested by a model that had not seen it. "
+            "The run's own model has learnt from all of them."
+        )
+    elif metrics.get("split") in DRAWN_SPLITS and np.ptp(metrics.get("accuracy_interval", 0)) > WIDE_INTERVAL:
+        lines.append("That interval is wide. --folds=5 tests every chip, and gives the score to quote.")
     return lines
 
 

@@ -1,18 +1,19 @@
 """Gathers what a report shows of a model, with the Grad-CAM of its best and worst predictions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from sar_keras.chips.records import ChipRecord
 from sar_keras.config.options import ReadOptions
 from sar_keras.datasets.audit import Audit
-from sar_keras.evaluation.evidence import evidence_map
+from sar_keras.evaluation.evidence import ClassMap, evidence_map
 from sar_keras.inference.prediction import Prediction, probabilities_of
 from sar_keras.inference.trained_model import TrainedModel
 from sar_keras.preparation import prepare_record
 from sar_keras.reports.review_page import Suspect
 from sar_keras.reports.run_page import Explained, Report, write_report
+from sar_keras.runs.description import RunDescription
 from sar_keras.utils.parallel import map_in_threads
 
 MAX_SUCCESSES = 6
@@ -32,11 +33,15 @@ def write_run_report(
     metrics: dict[str, Any],
     history: Sequence[dict[str, float]] = (),
     suspects: list[Suspect] | None = None,
+    predicted_by: Mapping[str, TrainedModel] | None = None,
 ) -> None:
-    """`records` are the scored chips, and `predictions` the model's predictions for them."""
+    """`records` are the scored chips, and `predictions` the model's predictions for them.
+
+    If other models made those, `predicted_by` has each chip's, by its name.
+    """
     run = model.description
     successes, mistakes = _examples(list(zip(records, predictions, strict=True)))
-    explained = explain(model, reading, successes + mistakes)
+    explained = explain(model, reading, successes + mistakes, predicted_by)
     report = Report(
         title=title,
         metrics=metrics,
@@ -50,26 +55,29 @@ def write_run_report(
         spec=run.spec,
         plan=run.describe_plan(),
         flags=run.recipe.to_flags(),
-        has_unbiased_features=model.has_unbiased_features,
+        has_unbiased_features=bool(predicted_by) or model.has_unbiased_features,
         history=list(history),
         suspects=suspects,
     )
     write_report(path, report)
 
 
-def explain(model: TrainedModel, reading: ReadOptions, chips: list[PredictedChip]) -> list[Explained]:
-    if not chips:
-        return []
-    run = model.description
-    class_map = model.class_map  # this may load TensorFlow, which must happen in this thread
-
-    def explained(chip: PredictedChip) -> Explained:
-        record, prediction = chip
+def explain(
+    model: TrainedModel,
+    reading: ReadOptions,
+    chips: list[PredictedChip],
+    predicted_by: Mapping[str, TrainedModel] | None = None,
+) -> list[Explained]:
+    def explained(job: tuple[PredictedChip, RunDescription, ClassMap]) -> Explained:
+        (record, prediction), run, class_map = job
         image = prepare_record(record, reading, run.spec).images
         evidence = evidence_map(class_map, run.spec.panels, image, run.classes.index(prediction.label))
         return Explained(record, prediction.label, prediction.confidence, image, evidence)
 
-    return list(map_in_threads(explained, chips))
+    models = [predicted_by[record.name] if predicted_by else model for record, _ in chips]
+    # `class_map` may load TensorFlow, which must happen in this thread.
+    jobs = [(chip, own.description, own.class_map) for chip, own in zip(chips, models, strict=True)]
+    return list(map_in_threads(explained, jobs))
 
 
 def _examples(chips: list[PredictedChip]) -> tuple[list[PredictedChip], list[PredictedChip]]:

@@ -13,7 +13,9 @@ from typing import TYPE_CHECKING
 import keras
 
 from sar_keras.datasets.splits import SEEN
+from sar_keras.ensemble.calibration import fit_temperature
 from sar_keras.ensemble.fitting import fit_ensemble
+from sar_keras.ensemble.postprocessing import with_temperature
 from sar_keras.ensemble.voting import LabelledChips
 from sar_keras.inference.engine import Engine, load_classifier
 from sar_keras.inference.trained_model import TrainedModel
@@ -72,7 +74,8 @@ def _train(folder: RunFolder, run: RunDescription, inputs: RunInputs, devices: i
     _write_inputs(folder, run, inputs)
     for outdated in (folder.metrics, folder.saved_model, folder.onnx_cache):
         remove(outdated)
-    if not is_resumed:
+    out_of_fold = inputs.cross_validate() if inputs.cross_validate else None
+    if not (is_resumed or out_of_fold):
         write_starting_features(voters[0], run, inputs.seen.images, folder)
 
     with _tensorboard_log(folder, run, inputs) as log:
@@ -83,12 +86,16 @@ def _train(folder: RunFolder, run: RunDescription, inputs: RunInputs, devices: i
                 log.write_history(history)
 
         classifier, history = _fit(voters, run, inputs, folder.checkpoint, record)
+        if out_of_fold:
+            temperature = fit_temperature(run.targets_of(out_of_fold.records), out_of_fold.uncalibrated())
+            classifier = with_temperature(classifier, temperature)
         # A run that resumed after its last epoch has not recorded that one yet.
         write_history(folder.history, history)
         save_model(classifier, folder)
         if export:
             export_model(classifier, run, folder)
-        write_scores(TrainedModel(run, folder.path, Engine(folder, classifier)), folder, inputs, history, log)
+        model = TrainedModel(run, folder.path, Engine(folder, classifier))
+        write_scores(model, folder, inputs, history, log, out_of_fold)
 
 
 def _repair(folder: RunFolder, run: RunDescription, inputs: RunInputs, export: bool) -> None:
@@ -101,9 +108,10 @@ def _repair(folder: RunFolder, run: RunDescription, inputs: RunInputs, export: b
     if export and folder.missing_exports():
         export_model(classifier, run, folder)
     if needs_scores:
+        out_of_fold = inputs.cross_validate() if inputs.cross_validate else None
         with _tensorboard_log(folder, run, inputs) as log:
             model = TrainedModel(run, folder.path, Engine(folder, classifier))
-            write_scores(model, folder, inputs, history, log)
+            write_scores(model, folder, inputs, history, log, out_of_fold)
 
 
 def _with_speckle_model(run: RunDescription, inputs: RunInputs) -> RunDescription:

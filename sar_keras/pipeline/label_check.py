@@ -4,8 +4,10 @@ import numpy as np
 
 from sar_keras.chips.records import ChipRecord
 from sar_keras.config.catalogue import LOSSES
-from sar_keras.ensemble.label_noise import find_suspects
+from sar_keras.ensemble.label_noise import find_suspects, suspects_by
 from sar_keras.ensemble.voting import Ensemble
+from sar_keras.inference.out_of_fold import OutOfFold
+from sar_keras.inference.prediction import probabilities_of
 from sar_keras.inference.trained_model import TrainedModel
 from sar_keras.reports.review_page import Suspect, write_review
 from sar_keras.runs.description import RunDescription
@@ -21,13 +23,17 @@ SUSPECT_COLUMNS = ("path", "label", "label_probability", "likelier_label", "like
 
 
 def check_labels(
-    model: TrainedModel, records: list[ChipRecord], folder: RunFolder, ledger: Ledger
+    model: TrainedModel,
+    records: list[ChipRecord],
+    folder: RunFolder,
+    ledger: Ledger,
+    out_of_fold: OutOfFold | None = None,
 ) -> list[Suspect] | None:
     """The suspects among `records`, the chips that it learnt. None if the model kept no features of them."""
     if not model.postprocessing:
         return None
     run = model.description
-    suspects = _find_suspects(model, records)
+    suspects = _find_suspects(model, records, out_of_fold)
     with ledger.writing(folder.review.name) as scratch:
         write_review(scratch, suspects, run.classes, run.corrections, run.recipe, run.spec, run.is_simulated)
     with ledger.writing(folder.suspect_labels.name) as scratch:
@@ -65,13 +71,21 @@ def unbiased_features(model: TrainedModel) -> np.ndarray:
     return features[:, is_frozen] if is_frozen.any() else features
 
 
-def _find_suspects(model: TrainedModel, records: list[ChipRecord]) -> list[Suspect]:
+def _find_suspects(
+    model: TrainedModel, records: list[ChipRecord], out_of_fold: OutOfFold | None
+) -> list[Suspect]:
     run = model.description
     features = unbiased_features(model)
     targets = run.targets_of(records)
-    group_of = {chip["path"]: chip["group"] for chip in run.chips}
-    groups = np.array([group_of[record.name] for record in records])
-    found = find_suspects(features, targets, groups, run.recipe.seed, run.recipe.sampling)
+    if out_of_fold:
+        names = (record.name for record in out_of_fold.records)
+        by_name = dict(zip(names, probabilities_of(out_of_fold.predictions, run.classes), strict=True))
+        untested = np.zeros(len(run.classes))
+        found = suspects_by(np.array([by_name.get(record.name, untested) for record in records]), targets)
+    else:
+        group_of = {chip["path"]: chip["group"] for chip in run.chips}
+        groups = np.array([group_of[record.name] for record in records])
+        found = find_suspects(features, targets, groups, run.recipe.seed, run.recipe.sampling)
     if not found:
         return []
 

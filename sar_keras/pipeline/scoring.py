@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sar_keras.datasets.splits import SEEN
+from sar_keras.inference.out_of_fold import OutOfFold
 from sar_keras.inference.prediction import Prediction, score_predictions
 from sar_keras.inference.prediction_table import write_scored
 from sar_keras.inference.reporting import write_run_report
@@ -24,16 +25,26 @@ if TYPE_CHECKING:
 
 
 def write_scores(
-    model: TrainedModel, folder: RunFolder, inputs: RunInputs, history: History, log: "TensorBoardLog | None"
+    model: TrainedModel,
+    folder: RunFolder,
+    inputs: RunInputs,
+    history: History,
+    log: "TensorBoardLog | None",
+    out_of_fold: OutOfFold | None = None,
 ) -> None:
+    """A cross-validated run has no test chips of its own, and is scored by its folds'."""
     run = model.description
-    tested = run.records("test")
-    predictions = model.classify_prepared(inputs.test)
+    if out_of_fold:
+        tested, predictions = out_of_fold.records, out_of_fold.predictions
+    else:
+        tested, predictions = run.records("test"), model.classify_prepared(inputs.test)
     metrics = score_predictions(run, tested, predictions) | _describe_training(model, history)
     if run.recipe.split_from:
         labels = [prediction.label for prediction in predictions]
         metrics["comparison"] = compare_runs(run, labels, inputs.data_dir)
-    if run.recipe.folds:
+    if out_of_fold:
+        metrics |= out_of_fold.metrics()
+    elif run.recipe.folds:
         metrics |= {"fold": run.recipe.fold, "folds": run.recipe.folds}
     if log:
         log.write_history(history)
@@ -42,7 +53,8 @@ def write_scores(
     ledger = Ledger(folder.path, "train")
     if inputs.audit:
         files = {chip.record.name: chip.record for chip in inputs.audit.survey.chips}
-        suspects = check_labels(model, [files[record.name] for record in run.learnt], folder, ledger)
+        learnt = [files[record.name] for record in run.learnt]
+        suspects = check_labels(model, learnt, folder, ledger, out_of_fold)
         with ledger.writing(folder.report.name) as scratch:
             write_run_report(
                 scratch,
@@ -56,6 +68,7 @@ def write_scores(
                 metrics=metrics,
                 history=history,
                 suspects=suspects,
+                predicted_by=out_of_fold.models if out_of_fold else None,
             )
     with ledger.writing(folder.predictions.name) as scratch:
         write_scored(scratch, run.classes, tested, predictions)
@@ -72,6 +85,7 @@ def _log_scores(
     run = model.description
     if predictions:
         log.write_scores(metrics, plot_confusion(np.array(metrics["confusion"]), run.classes))
+    if run.indices("test"):
         embeddings = np.stack([prediction.embedding for prediction in predictions])
         log.write_embeddings(embeddings, inputs.test.images, run.records("test"))
     else:

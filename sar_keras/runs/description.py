@@ -122,6 +122,10 @@ class RunDescription:
         random = np.random.default_rng(self.recipe.seed)
         return hold_out(self.targets(*SEEN), self.groups(*SEEN), VALIDATION_SHARE, random)
 
+    @property
+    def is_calibrated(self) -> bool:
+        return self.recipe.is_cross_validated or bool(self.held_out.any())
+
     def networks_in(self, classifier: Any) -> dict[Any, Panel]:
         """Each voter's keras.Model, and where its view lies in a prepared chip."""
         return {classifier.get_layer(voter.name): self.spec.panels[voter.view] for voter in self.voters}

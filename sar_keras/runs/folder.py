@@ -41,6 +41,7 @@ class RunFolder:
         self.seen_chips = self.path / "seen_chips.npz"
         self.simulated_chips = self.path / "simulated_chips"
         self.starting_features = self.path / "starting_features.npz"
+        self.folds = self.path / "folds"  # a cross-validated run's own runs
         self.checkpoint = self.path / "checkpoint.npz"
         self.tensorboard = self.path / "tensorboard"
         self.model = self.path / "model.keras"

@@ -31,7 +31,7 @@ def test_each_ship_gets_what_predict_gives_its_chip(tmp_path, capsys, monkeypatc
         tmp_path / "run",
     )
     assert sum(cut(scene, table, chips).values()) == 25
-    train(chips, run, replace(RECIPE, folds=5))
+    train(chips, run, replace(RECIPE, folds=5, fold=1))
     assert re.search("SIMULATED chips; always(.|\n)*fold 1 of 5", capsys.readouterr().out)
     detect(scene, tmp_path / "ships.csv", run, nearest=1)
     detect(scene, tmp_path / "untyped.csv")
