@@ -2,8 +2,9 @@
 
 python -m sar_keras.detect --input=SCENE_OR_DIR --output=FILE.geojson|FILE.csv [--run_dir=RUN] [--ais=AIS]
 
-It also writes FILE.html and, with --ais, FILE.undetected.csv. With a run, flags that are not given keep the
-values that it was trained with. Exits with 1 if some of --points lie in no scene, or --ais misses a scene.
+It also writes FILE.html, with --ais FILE.undetected.csv, and with --boxes FILE.scores.json. With a run, flags
+that are not given keep the values that it was trained with. Exits with 1 if some of --points lie in no scene,
+or --ais misses a scene.
 """
 
 from sar_keras.config.command_line import Given, report_failures, run_command
@@ -16,6 +17,7 @@ PATHS = {
     "run_dir": "A finished run, to give each ship its type.",
     "points": "A CSV or GeoJSON file of positions, which are taken in place of detections.",
     "ais": "AIS reports, which tell matched ships from dark ones: CSV, Parquet or NMEA, or a folder of them.",
+    "boxes": "The true ships, to score the detections by: COCO, Pascal VOC, YOLO, DOTA or CSV boxes.",
 }
 
 
@@ -35,5 +37,5 @@ if __name__ == "__main__":
         TimeOptions,
         EvidenceOptions,
         ReadOptions,
-        optional_paths=("run_dir", "points", "ais"),
+        optional_paths=("run_dir", "points", "ais", "boxes"),
     )

@@ -1,13 +1,12 @@
 """Measures detection, hull sizes against OpenSARShip's AIS, and a full-size scene's time and memory.
 
-python tools/benchmark_scenes.py --data=DIR [--parts=pictures,ships,seas,shores,faintest,sizes,speed]
+python tools/benchmark_scenes.py --data=DIR [--parts=pictures,clutter,ships,seas,shores,faintest,sizes,speed]
 
 DIR holds ssdd-scenes/, hrsid/, opensarship/ and sentinel1-safe/. `speed` writes generated products of up to
 2 GB to the temporary folder. Linux only. Run nothing else meanwhile.
 """
 
 import argparse
-import csv
 import shutil
 import tempfile
 import zipfile
@@ -29,7 +28,8 @@ from sar_keras.chips.reading import load_chip
 from sar_keras.chips.tiff import write_tiff
 from sar_keras.config.options import ReadOptions
 from sar_keras.datasets.layouts import list_inputs
-from sar_keras.runs import detect
+from sar_keras.runs import cut, detect, train
+from sar_keras.scenes.boxes.scoring import describe_scores
 from sar_keras.scenes.sentinel1 import Annotation
 from sar_keras.sidelobe.hull_size import measure_hull
 from sar_keras.utils.console import silenced
@@ -64,31 +64,48 @@ def positions_in(amplitudes: np.ndarray, georeference: Georeference | None = Non
         return np.reshape([(ship["row"], ship["column"]) for ship in detections(path)], (-1, 2))
 
 
-def detection_f1(folder: Path, counts: Callable[[str], bool] = bool) -> str:
-    """A hit is a centre inside a box that no other has claimed. `counts` picks images by name."""
-    boxes = defaultdict(list)
-    hits = 0
-    with folder.with_suffix(".csv").open() as stream:
-        for row in csv.DictReader(stream):
-            if counts(row["image"]):
-                boxes[row["image"]].append([float(row[name]) for name in ("top", "left", "height", "width")])
-    ships = sum(map(len, boxes.values()))
-    found = [ship for ship in detections(folder) if counts(Path(ship["path"]).name)]
-    for ship in found:
-        position = np.array([ship["row"], ship["column"]])
-        own = boxes[Path(ship["path"]).name]
-        if inside := [box for box in own if np.all(np.abs(2 * (position - box[:2]) - box[2:]) <= box[2:])]:
-            hits += 1
-            own.remove(inside[0])
-    f1 = 2 * hits / (len(found) + ships)
-    return f"F1 {f1:.3f}; {hits} of {ships} ships, and {len(found) - hits} false alarms"
+def detection_f1(folder: Path, counts: Callable[[str], bool] = bool, run_dir: Path | None = None) -> str:
+    """`counts` picks images by name."""
+    with tempfile.TemporaryDirectory() as scratch, silenced():
+        boxes = some_boxes(folder, counts, Path(scratch, "boxes.csv"))
+        scores = detect(folder, Path(scratch, "ships.csv"), run_dir, boxes=boxes).scores
+    return describe_scores(scores or {})
+
+
+def some_boxes(folder: Path, counts: Callable[[str], bool], path: Path) -> Path:
+    header, *rows = folder.with_suffix(".csv").read_text().splitlines()
+    path.write_text("\n".join([header, *filter(counts, rows)]))
+    return path
+
+
+def is_even(name: str) -> bool:
+    """Whether an HRSID tile is of an even-numbered scene."""
+    return int(name[1:5]) % 2 == 0
+
+
+def is_odd(name: str) -> bool:
+    return not is_even(name)
+
+
+def clutter(data: Path) -> Iterator[str]:
+    """One run, on SSDD's training images and HRSID's even scenes, with the detector's clutter."""
+    with tempfile.TemporaryDirectory() as scratch:
+        chips, run_dir = Path(scratch, "chips"), Path(scratch, "run")
+        with silenced():
+            for folder, counts in ((data / "ssdd-scenes" / "tune", bool), (data / "hrsid", is_even)):
+                boxes = some_boxes(folder, counts, Path(scratch, "boxes.csv"))
+                cut(folder, output_dir=chips, boxes=boxes, clutter=True)
+            train(chips, run_dir, test_fraction=0)
+        for part in ("offshore", "inshore"):
+            yield f"SSDD {part}: {detection_f1(data / 'ssdd-scenes' / part, run_dir=run_dir)}"
+        yield f"HRSID, odd scenes: {detection_f1(data / 'hrsid', is_odd, run_dir)}"
 
 
 def pictures(data: Path) -> Iterator[str]:
     for part in ("tune", "offshore", "inshore"):
         yield f"SSDD {part}: {detection_f1(data / 'ssdd-scenes' / part)}"
-    yield f"HRSID, even scenes (tuning): {detection_f1(data / 'hrsid', lambda name: int(name[1:5]) % 2 == 0)}"
-    yield f"HRSID, odd scenes: {detection_f1(data / 'hrsid', lambda name: int(name[1:5]) % 2 == 1)}"
+    yield f"HRSID, even scenes (tuning): {detection_f1(data / 'hrsid', is_even)}"
+    yield f"HRSID, odd scenes: {detection_f1(data / 'hrsid', is_odd)}"
 
 
 def ships(data: Path) -> Iterator[str]:
@@ -246,7 +263,7 @@ def speed(data: Path) -> Iterator[str]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (pictures, ships, seas, shores, faintest, sizes, speed)}
+    parts = {part.__name__: part for part in (pictures, clutter, ships, seas, shores, faintest, sizes, speed)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--parts", default=",".join(parts))

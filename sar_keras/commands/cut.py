@@ -1,4 +1,4 @@
-"""From scenes and a table of positions to a training set."""
+"""From scenes, and a table of positions or their boxes, to a training set."""
 
 import functools
 from collections import Counter
@@ -15,6 +15,7 @@ from sar_keras.ais.matching import NO_DATA, NO_REPORT, OUTSIDE, match_detections
 from sar_keras.ais.near_scenes import reports_for
 from sar_keras.ais.reports import Reports, Vessel
 from sar_keras.ais.times import stated_scene_time
+from sar_keras.commands.cut_boxes import cut_at_boxes
 from sar_keras.config.options import (
     CutOptions,
     InputScale,
@@ -22,11 +23,11 @@ from sar_keras.config.options import (
     Polarisation,
 )
 from sar_keras.errors import InputError, name_some
-from sar_keras.scenes.chip_files import read_chip_at, write_chip
+from sar_keras.scenes.chip_files import has_data_at, write_chip
 from sar_keras.scenes.detection import detect_ships
 from sar_keras.scenes.land import Land
 from sar_keras.scenes.points import none_inside, seems_swapped
-from sar_keras.scenes.products import list_products
+from sar_keras.scenes.products import Product, list_products
 from sar_keras.scenes.scene import Scene, open_scene
 from sar_keras.scenes.scene_bands import SceneReading
 from sar_keras.scenes.training_set import Changes, NewChip, claim_set, opened_set
@@ -46,9 +47,11 @@ class Sighting:
 
 def cut(
     source: Path | str,
-    points: Path | str,
-    output_dir: Path | str,
+    points: Path | str | None = None,
+    output_dir: Path | str = "",
     *,
+    boxes: Path | str | None = None,
+    clutter: bool = False,
     snap: float = CutOptions.snap,
     pfa: float = CutOptions.pfa,
     land: Path | str = "coast",
@@ -67,11 +70,19 @@ def cut(
         source: a scene or a product, or a folder of them.
         points: an AIS export or a list of labelled points, or a folder of such files.
         output_dir: the folder, which `train` then takes as its `data_dir`.
+        boxes: in place of `points`, a file or folder of COCO, Pascal VOC, YOLO, DOTA or CSV boxes.
 
     Example:
         cut("scenes", "ais.csv", "chips", snap=300)
     """
     settings = CutOptions.pick(locals())
+    if bool(points) == bool(boxes) or not output_dir:
+        raise InputError("pass --output_dir, and either --points=FILE with AIS or positions, or --boxes=PATH")
+    if settings.clutter and not boxes:
+        raise InputError(
+            "--clutter needs --boxes round every ship, since a detection that AIS or --points lacks may be a "
+            "dark ship; leave it out"
+        )
     output_dir = Path(output_dir)
     claim_set(output_dir)
     products, notes = list_products(Path(source))
@@ -81,9 +92,17 @@ def cut(
         )
     for note in notes:
         say(note)
+    if boxes:
+        return _report(cut_at_boxes(products, Path(boxes), output_dir, settings), [], Path(boxes), output_dir)
+    return _cut_at_points(products, Path(points or ""), output_dir, settings)
+
+
+def _cut_at_points(
+    products: list[Product], points: Path, output_dir: Path, settings: CutOptions
+) -> dict[str, int]:
     time = stated_scene_time(settings.scene_time, len(products))
     land_mask = Land(settings.land, len(products))
-    reports = reports_for(Path(points), "points", products, SceneReading(settings), time)
+    reports = reports_for(points, "points", products, SceneReading(settings), time)
     if not reports.has_labels:
         raise InputError(f"{points}: has no labels; add a column headed label, class or VesselType")
 
@@ -152,7 +171,7 @@ def _sightings(reports: Reports, expected: Expected, land: Land, settings: CutOp
         problem = problems[index]
         if problem != NO_REPORT and (vessel.has_several_types or not vessel.label):
             problem = "several ship types" if vessel.label else "no ship type"
-        if not (problem or settings.snap or _has_data(scene, positions[index])):
+        if not (problem or settings.snap or has_data_at(scene, positions[index])):
             problem = NO_DATA
         sightings.append(Sighting(int(expected.rows[index]), vessel, positions[index], problem))
     return sightings
@@ -171,12 +190,6 @@ def _in_no_scene(reports: Reports, sightings: list[Sighting], is_in_a_scene: np.
     ]
 
 
-def _has_data(scene: Scene, position: np.ndarray) -> bool:
-    chip = read_chip_at(scene, position)[..., 0]
-    row, column = np.array(chip.shape) // 2
-    return bool(np.ptp(chip) and chip[row - 4 : row + 4, column - 4 : column + 4].any())
-
-
 def _add_scene(output_dir: Path, scene: Scene, sightings: list[Sighting]) -> tuple[str, Changes]:
     """Returns the scene's name in the set. With no vessel to cut, the chips that it has there stay."""
     with opened_set(output_dir) as training_set:
@@ -188,9 +201,7 @@ def _add_scene(output_dir: Path, scene: Scene, sightings: list[Sighting]) -> tup
         chips = []
         for sighting in sightings:
             vessel = sighting.vessel
-            row, column = np.floor(sighting.position).astype(int)
             cells = {
-                "path": f"chips/{name}/r{row}_c{column}_{sighting.row}.tif",
                 "label": vessel.label,
                 "mmsi": vessel.mmsi,
                 "scene": name,
@@ -198,7 +209,7 @@ def _add_scene(output_dir: Path, scene: Scene, sightings: list[Sighting]) -> tup
                 "split": vessel.split,
             }
             write = functools.partial(write_chip, scene=scene, position=sighting.position)
-            chips.append(NewChip({key: cell.strip() for key, cell in cells.items() if cell.strip()}, write))
+            chips.append(NewChip.at(name, sighting.position, sighting.row, cells, write))
         if scene.is_simulated:
             say(f"{name} is SIMULATED, and so are its chips.")
         return name, training_set.add_scene(name, scene.identity, progress(chips, "Cutting"))
@@ -211,6 +222,8 @@ def _report(
     edited = sum(change.kept_as_edited for change in changes)
     removed = sum(change.left_removed for change in changes)
     reasons = Counter(sighting.problem for sighting in unmatched)
+    if not (changes or unmatched):
+        raise InputError(f"{points}: gives no chip; check that it has ships in these images")
     if not (counts or edited or removed):
         listed = "; ".join(f"{count}: {reason}" for reason, count in reasons.most_common())
         raise InputError(f"{points}: gives no chip ({listed}); see {output_dir / 'unmatched.csv'}")

@@ -223,6 +223,11 @@ class CutOptions(ReadOptions, SearchOptions, TimeOptions):
         "detection, and cuts at the points themselves.",
         0,
     )
+    clutter: bool = setting(
+        False,
+        "With --boxes: add the detector's candidates that lie in no box, as the class Clutter. detect then "
+        "looks more keenly with that run, and lets it throw the clutter out.",
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

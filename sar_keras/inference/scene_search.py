@@ -12,12 +12,13 @@ from sar_keras.ais.expectation import Expected, expect_vessels
 from sar_keras.ais.reports import Reports
 from sar_keras.config.options import CutOptions
 from sar_keras.errors import InputError, name_some
+from sar_keras.inference.box_check import TRUTH_COLUMNS, BoxCheck
 from sar_keras.inference.prediction_table import prediction_cells
 from sar_keras.inference.scene_reading import reading_for_run, takes_calibrated
 from sar_keras.inference.ship_rows import COLUMNS, box_cells, chip_shape_for, describe_ships
 from sar_keras.inference.trained_model import TrainedModel
 from sar_keras.reports.scene_page import SceneSection
-from sar_keras.scenes.detection import detect_ships, overview_of
+from sar_keras.scenes.detection import CLUTTER, detect_ships, overview_of
 from sar_keras.scenes.land import Land
 from sar_keras.scenes.points import Points, locate, none_inside, seems_swapped
 from sar_keras.scenes.products import Product
@@ -25,6 +26,7 @@ from sar_keras.scenes.scene import Scene
 from sar_keras.utils.console import say
 
 Row = dict[str, Any]
+MIN_SHIP_PROBABILITY = 0.5
 
 
 @dataclass(kw_only=True)
@@ -35,6 +37,7 @@ class SceneSearch:
     pfa: float
     points: Points | None  # taken in place of detections
     reports: Reports | None
+    truth: BoxCheck | None
     model: TrainedModel | None
     nearest: int
     sections: list[SceneSection] = field(default_factory=list, init=False)
@@ -50,6 +53,11 @@ class SceneSearch:
     def ships(self) -> list[Row]:
         return [ship for section in self.sections for ship in section.ships]
 
+    @property
+    def knows_clutter(self) -> bool:
+        """Whether the run judges the detector's candidates. Points are all kept."""
+        return CLUTTER in self.classes and not self.points
+
     def add(self, scene: Scene) -> None:
         """Adds the scene's section."""
         shown = self._as_the_run_reads_it(scene)
@@ -61,7 +69,7 @@ class SceneSearch:
             positions, extra_cells = self._points_in(scene, self.points)
             overview = overview_of(scene)
         else:
-            found = detect_ships(scene, self.land, self.pfa)
+            found = detect_ships(scene, self.land, self.pfa, is_keen=self.knows_clutter)
             positions, overview = found.positions, found.overview
             extra_cells = [
                 {"score": round(float(score), 1), **box_cells(box)}
@@ -70,6 +78,13 @@ class SceneSearch:
             notes += found.notes
 
         ships, pictures = describe_ships(shown, scene, positions, chip_shape, self.model, self.nearest)
+        if found and self.knows_clutter:
+            kept = np.flatnonzero([_ship_probability(ship) > MIN_SHIP_PROBABILITY for ship in ships])
+            notes.append(f"{len(ships) - len(kept)} candidate(s) dropped by the run as clutter")
+            found = found.take(kept)
+            ships = [_as_a_ship(ships[index], self.classes) for index in kept]
+            extra_cells = [extra_cells[index] for index in kept]
+            pictures = [pictures[index] for index in kept if index < len(pictures)]
         first_id = 1 + sum(len(section.ships) for section in self.sections)
         empty_ais_cells = dict.fromkeys(AIS_COLUMNS if self.reports else ())
         for number, (ship, extra) in enumerate(zip(ships, extra_cells, strict=True), first_id):
@@ -84,6 +99,11 @@ class SceneSearch:
                 ships, found, expected, self.reports, self.classes
             )
             say(f"By AIS: {section.ais_summary}.")
+        if self.truth:
+            sureness = [
+                _ship_probability(ship) if self.knows_clutter else ship["score"] or 0 for ship in ships
+            ]
+            section.missed = self.truth.mark(scene, ships, np.array(sureness, float))
         self.sections.append(section)
 
     def failures(self) -> list[str]:
@@ -125,6 +145,8 @@ class SceneSearch:
             ours.update(prediction_cells(self.classes, None, nearest=100))
         if self.reports:
             ours.update(AIS_COLUMNS)
+        if self.truth:
+            ours.update(TRUTH_COLUMNS)
         cells = points.others(index)
         if cells.get("id") in (None, ""):
             cells.pop("id", None)
@@ -140,3 +162,16 @@ class SceneSearch:
             raise none_inside(points.path, self._points_seem_swapped)
         listed = name_some(map(str, lines), 5)
         return [f"{points.path}: {len(lines)} point(s) outside the scene were left out (at {listed})"]
+
+
+def _ship_probability(candidate: Row) -> float:
+    """One that the run could not judge is kept."""
+    return 1 - (candidate[f"p_{CLUTTER}"] or 0)
+
+
+def _as_a_ship(ship: Row, classes: list[str]) -> Row:
+    """Clutter can be the likeliest class of a candidate that is more likely some ship or other."""
+    if ship["label"] != CLUTTER:
+        return ship
+    label = max((name for name in classes if name != CLUTTER), key=lambda name: ship[f"p_{name}"])
+    return ship | {"label": label, "confidence": ship[f"p_{label}"]}

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from sar_keras.reports.rendering import THUMBNAIL_SIDE, picture, write_page
+from sar_keras.scenes.boxes.annotation import Box
 
 MAX_PICTURED = 1000  # in a scene
 # Okabe and Ito's, which stay apart under colour blindness, less those that are lost on a dark sea.
@@ -25,6 +26,7 @@ class SceneSection:
     is_simulated: bool
     ais_summary: str = ""
     undetected: list[dict[str, Any]] = field(default_factory=list)  # vessels that reported and were not found
+    missed: list[Box] = field(default_factory=list)  # the true ships that were not found
 
     def picture(self) -> str:
         with_data = self.overview[self.overview > 0]
@@ -41,9 +43,21 @@ def ship_picture(chip: np.ndarray) -> str:
 
 
 def write_scene_page(
-    path: Path, sections: list[SceneSection], classes: list[str], is_run_simulated: bool
+    path: Path,
+    sections: list[SceneSection],
+    classes: list[str],
+    is_run_simulated: bool,
+    score_lines: list[str],
 ) -> None:
     colours = {name: COLOURS[index % len(COLOURS)] for index, name in enumerate(classes)}
     counts = Counter(ship.get("label") for section in sections for ship in section.ships) if classes else {}
     is_simulated = is_run_simulated or any(section.is_simulated for section in sections)
-    write_page(path, "scenes.html", is_simulated, sections=sections, colours=colours, counts=counts)
+    write_page(
+        path,
+        "scenes.html",
+        is_simulated,
+        sections=sections,
+        colours=colours,
+        counts=counts,
+        score_lines=score_lines,
+    )

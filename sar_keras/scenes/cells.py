@@ -27,15 +27,16 @@ class CellGrid:
     steps: np.ndarray  # pixels per cell, down and across
     metres: float | None  # a cell's side, if the scene's spacing is known
     is_picture: bool  # 8-bit, so that ships are clipped and the grey scale is not the radar's
+    is_keen: bool = False  # whether doubtful shapes are kept, for a run to judge
 
     @classmethod
-    def of(cls, spacing: Spacing | None, is_picture: bool) -> Self:
+    def of(cls, spacing: Spacing | None, is_picture: bool, is_keen: bool = False) -> Self:
         if not spacing:
-            return cls(np.array([2, 2]), None, is_picture)
+            return cls(np.array([2, 2]), None, is_picture, is_keen)
         steps = np.array(
             [1 if metres > COARSE_METRES else max(2, round(FINEST_METRES / metres)) for metres in spacing]
         )
-        return cls(steps, float(np.mean(steps * spacing)), is_picture)
+        return cls(steps, float(np.mean(steps * spacing)), is_picture, is_keen)
 
     @property
     def blur(self) -> float:

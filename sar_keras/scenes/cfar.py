@@ -139,7 +139,7 @@ def _hulls_in(
             # A patch of rough sea, or a cross of sidelobes. A ship must stand out from it in turn.
             if tries:
                 yield from _hulls_in(hull, _quantiles(around.values[:, hull], 0.5), around, grid, tries - 1)
-        elif not grid.is_picture or _stands_alone(blob, hull, rise):
+        elif grid.is_keen or not grid.is_picture or _stands_alone(blob, hull, rise):
             yield blob
 
 

@@ -19,6 +19,12 @@ def read_chip_at(scene: Scene, position: np.ndarray) -> np.ndarray:
     return scene.read(*chip_corner(position, scene.chip_shape), *scene.chip_shape)
 
 
+def has_data_at(scene: Scene, position: np.ndarray) -> bool:
+    chip = read_chip_at(scene, position)[..., 0]
+    row, column = np.array(chip.shape) // 2
+    return bool(np.ptp(chip) and chip[row - 4 : row + 4, column - 4 : column + 4].any())
+
+
 def write_chip(path: Path, scene: Scene, position: np.ndarray) -> None:
     polarisations = [band.polarisation for band in scene.bands]
     if len(polarisations) == 2 and not all(polarisations):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -22,6 +22,8 @@ from sar_keras.utils.parallel import map_in_threads
 TILE = 1536  # in cells, a multiple of the detector's block
 PIXELS_PER_READ = 4_000_000
 OVERVIEW_SIDE = 1600
+KEEN_PFA = 1e-6
+CLUTTER = "Clutter"  # the class of the candidates that are no ships
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,18 @@ class Detections:
     overview: np.ndarray  # the whole scene, small, as the root of its amplitudes
     notes: list[str]  # what was masked and dropped
 
+    def take(self, kept: np.ndarray) -> "Detections":
+        of_ships = ("positions", "boxes", "scores", "lengths")
+        return replace(self, **{name: getattr(self, name)[kept] for name in of_ships})
 
-def detect_ships(scene: Scene, land: Land, pfa: float = SearchOptions.pfa, tile: int = TILE) -> Detections:
-    grid = CellGrid.of(scene.spacing, scene.is_picture)
+
+def detect_ships(
+    scene: Scene, land: Land, pfa: float = SearchOptions.pfa, tile: int = TILE, is_keen: bool = False
+) -> Detections:
+    """A search that `is_keen` gives candidates, of which a run then throws out the clutter."""
+    grid = CellGrid.of(scene.spacing, scene.is_picture, is_keen)
+    if is_keen:
+        pfa = max(pfa, KEEN_PFA)
     scene_land, land_note = land.of(scene, BLOCK * grid.steps)
     strips = Strips(scene, grid)
     hulls = join_pieces(list(_search(strips, grid, pfa, scene_land, tile)), grid)

@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import filelock
+import numpy as np
 
 from sar_keras.chips.names import CUT_CHIP, cut_position
 from sar_keras.datasets.layouts.manifest import LABEL, OPTIONAL, PATH
@@ -26,6 +28,20 @@ SAME_SHIP_PIXELS = 5
 class NewChip:
     cells: dict[str, str]  # of its row in the manifest, without the empty ones
     write: Callable[[Path], None]
+
+    @classmethod
+    def at(
+        cls,
+        scene: str,
+        position: np.ndarray,
+        number: int,
+        cells: dict[str, str],
+        write: Callable[[Path], None],
+    ) -> Self:
+        """`number` tells apart two chips of one place."""
+        row, column = np.floor(position).astype(int)
+        cells = {"path": f"chips/{scene}/r{row}_c{column}_{number}.tif"} | cells
+        return cls({key: cell.strip() for key, cell in cells.items() if cell.strip()}, write)
 
     @property
     def name(self) -> str:

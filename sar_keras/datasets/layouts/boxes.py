@@ -11,11 +11,11 @@ NUMBER = r"-?[\d.]+(?:e-?\d+)?"
 # By the suffix of its annotation files, and what one of them holds.
 FORMATS = {
     "Pascal VOC": (".xml", r"<\w*bndbox\b"),
-    "DOTA": (".txt", rf"^({NUMBER} +){{8}}[A-Za-z]"),
-    "YOLO": (".txt", rf"^\d+( +{NUMBER}){{4,}}\s*$"),
+    "DOTA": (".txt", rf"^\s*({NUMBER}[ \t]+){{8}}[A-Za-z]"),
+    "YOLO": (".txt", rf"^\s*\d+([ \t]+{NUMBER}){{4,}}\s*$"),
     "COCO": (".json", r'"bbox"\s*:|"images"\s*:\s*\['),
 }
-FILES_SAMPLED = 20
+FILES_SAMPLED = 60
 BYTES_SAMPLED = 1_000_000
 
 
@@ -26,17 +26,24 @@ def refuse_boxes(data_dir: Path, contents: Contents) -> None:
     if has_classes or any(table.stem.lower() == "manifest" for table in contents.tables):
         return
     stems = {chip.stem for chip in contents.chips}
-    for name, (suffix, content) in FORMATS.items():
-        files = [file for file in contents.annotations + contents.tables if file.suffix.lower() == suffix]
-        if name != "COCO":  # the others have a file for each image
-            files = [file for file in files if file.stem in stems]
-        if any(re.search(content, _start_of(file), re.MULTILINE) for file in files[:FILES_SAMPLED]):
-            raise InputError(
-                f"{data_dir}: these are boxes on scenes ({name}), not chips of one ship each; list the "
-                "boxes' centres as scene, row, column and label, and give that table to cut as --points"
-            )
+    # Only COCO has one file for many images.
+    files = [
+        file
+        for file in contents.annotations + contents.tables
+        if file.stem in stems or file.suffix.lower() == ".json"
+    ]
+    if kind := next(filter(None, map(format_of, files[:FILES_SAMPLED])), None):
+        raise InputError(
+            f"{data_dir}: these are boxes on scenes ({kind}), not chips of one ship each; first run "
+            f"sar-keras cut --input={data_dir} --boxes={data_dir} --output_dir=CHIPS"
+        )
 
 
-def _start_of(file: Path) -> str:
+def format_of(file: Path) -> str:
+    """Empty if its start shows no box."""
     with file.open("rb") as stream:
-        return stream.read(BYTES_SAMPLED).decode("ascii", "ignore")
+        start = stream.read(BYTES_SAMPLED).decode("ascii", "ignore").replace("\0", "")
+    for name, (suffix, content) in FORMATS.items():
+        if file.suffix.lower() == suffix and re.search(content, start, re.MULTILINE):
+            return name
+    return ""

@@ -1,0 +1,91 @@
+"""`cut --boxes`: from a detection dataset to a training set."""
+
+import functools
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from sar_keras.ais.times import stated_scene_time
+from sar_keras.config.options import CutOptions
+from sar_keras.scenes.boxes.annotation import Box
+from sar_keras.scenes.boxes.reading import boxes_on, read_boxes
+from sar_keras.scenes.boxes.scoring import match_boxes
+from sar_keras.scenes.chip_files import has_data_at, write_chip
+from sar_keras.scenes.detection import CLUTTER, detect_ships
+from sar_keras.scenes.land import Land
+from sar_keras.scenes.products import Product
+from sar_keras.scenes.scene import Scene, open_scene
+from sar_keras.scenes.scene_bands import SceneReading
+from sar_keras.scenes.training_set import Changes, NewChip, opened_set
+from sar_keras.utils.console import progress, say
+
+# Where a chip is cut, and its label.
+Target = tuple[np.ndarray, str]
+
+
+def cut_at_boxes(
+    products: Sequence[Product], boxes: Path, output_dir: Path, settings: CutOptions
+) -> list[Changes]:
+    annotated = read_boxes(boxes, products)
+    land = Land(settings.land, len(products))
+    time = stated_scene_time(settings.scene_time, len(products))
+    tiles = Counter(annotation.scene for annotation in annotated.values())
+    changes = []
+    remarks = Counter[str]()
+    with opened_set(output_dir) as training_set:
+        for product, annotation in progress(annotated.items(), "Cutting", "image"):
+            with closing(open_scene(product, SceneReading(settings), time)) as scene:
+                own = boxes_on(scene, annotation)
+                targets = _with_clutter(scene, own, land, settings.pfa) if settings.clutter else _centres(own)
+                with_data = [target for target in targets if has_data_at(scene, target[0])]
+                remarks["box(es) lie on no data, and get no chip"] += len(targets) - len(with_data)
+                remarks["box(es) are larger than their chips"] += sum(_is_larger(box, scene) for box in own)
+                remarks[f"image(s) are {scene.describe()}"] += 1
+
+                # Tiles of empty sea or no data can agree in every pixel that is sampled.
+                identity = f"{product.name} {scene.identity}"
+                name = training_set.name_for(product.name, identity)
+                # A group stays on one side even where there are too few scenes to split by them.
+                is_tile = annotation.scene and len(tiles) > 1 and tiles[annotation.scene] > 1
+                cells = {
+                    "scene": annotation.scene or name,
+                    "group": annotation.scene if is_tile else "",
+                    "split": annotation.split,
+                }
+                chips = [_chip(scene, name, number, target, cells) for number, target in enumerate(with_data)]
+                if chips:
+                    changes.append(training_set.add_scene(name, identity, chips))
+    for remark, count in (+remarks).items():
+        say(f"{count} {remark}.")
+    return changes
+
+
+def _centres(boxes: list[Box]) -> list[Target]:
+    return [(box.centre, box.label) for box in boxes]
+
+
+def _with_clutter(scene: Scene, boxes: list[Box], land: Land, pfa: float) -> list[Target]:
+    """A ship is cut where the detector puts it, or a run could tell ships by how well they are centred."""
+    found = detect_ships(scene, land, pfa, is_keen=True)
+    matches = match_boxes(boxes, found.positions, found.scores)
+    hits = [
+        (position, boxes[index].label)
+        for position, index in zip(found.positions, matches.claimed, strict=True)
+        if index >= 0
+    ]
+    clutter = [(position, CLUTTER) for position in found.positions[~matches.is_in_a_box]]
+    return hits + _centres(matches.missed) + clutter
+
+
+def _is_larger(box: Box, scene: Scene) -> bool:
+    rows, columns = scene.chip_shape
+    return box.bottom - box.top > rows or box.right - box.left > columns
+
+
+def _chip(scene: Scene, name: str, number: int, target: Target, cells: dict[str, str]) -> NewChip:
+    position, label = target
+    write = functools.partial(write_chip, scene=scene, position=position)
+    return NewChip.at(name, position, number, {"label": label} | cells, write)
