@@ -9,6 +9,7 @@ from sar_keras.chips.look import Look
 SCALE = "SAR_KERAS_SCALE"
 SIMULATED = "SAR_KERAS_SIMULATED"
 LOOK = "SAR_KERAS_LOOK"
+BOX = "SAR_KERAS_BOX"
 CUT_WITH = "SAR_KERAS_CUT_WITH_"
 SCENE_FLAGS = ("input_scale", "band", "nodata", "pixel_spacing")
 
@@ -19,12 +20,14 @@ class Provenance:
     is_simulated: bool = False
     scene_flags: Mapping[str, str] = field(default_factory=dict)  # how `cut` read its scene
     look: Look | None = None
+    box_side: int = 0  # in pixels: the longer side of the box that it was cut by
 
     @classmethod
     def from_tags(cls, tags: Mapping[str, str]) -> Self:
         flags = {name: tags[tag] for name in SCENE_FLAGS if (tag := CUT_WITH + name.upper()) in tags}
         look = next((look for look in get_args(Look) if look == tags.get(LOOK)), None)
-        return cls(tags.get(SCALE) == "amplitude", SIMULATED in tags, flags, look)
+        box_side = int(side) if (side := tags.get(BOX, "")).isdecimal() else 0
+        return cls(tags.get(SCALE) == "amplitude", SIMULATED in tags, flags, look, box_side)
 
     def to_tags(self) -> dict[str, str]:
         tags = {CUT_WITH + name.upper(): value for name, value in self.scene_flags.items()}
@@ -34,4 +37,6 @@ class Provenance:
             tags[SIMULATED] = "true"
         if self.look:
             tags[LOOK] = self.look
+        if self.box_side:
+            tags[BOX] = str(self.box_side)
         return tags

@@ -22,8 +22,8 @@ from sar_keras.scenes.scene_bands import SceneReading
 from sar_keras.scenes.training_set import Changes, NewChip, opened_set
 from sar_keras.utils.console import progress, say
 
-# Where a chip is cut, and its label.
-Target = tuple[np.ndarray, str]
+# Where a chip is cut, and its ship's box. Clutter has none.
+Target = tuple[np.ndarray, Box | None]
 
 
 def cut_at_boxes(
@@ -42,7 +42,9 @@ def cut_at_boxes(
                 targets = _with_clutter(scene, own, land, settings.pfa) if settings.clutter else _centres(own)
                 with_data = [target for target in targets if has_data_at(scene, target[0])]
                 remarks["box(es) lie on no data, and get no chip"] += len(targets) - len(with_data)
-                remarks["box(es) are larger than their chips"] += sum(_is_larger(box, scene) for box in own)
+                remarks["box(es) are larger than their chips"] += sum(
+                    box.side > min(scene.chip_shape) for box in own
+                )
                 remarks[f"image(s) are {scene.describe()}"] += 1
 
                 # Tiles of empty sea or no data can agree in every pixel that is sampled.
@@ -64,7 +66,7 @@ def cut_at_boxes(
 
 
 def _centres(boxes: list[Box]) -> list[Target]:
-    return [(box.centre, box.label) for box in boxes]
+    return [(box.centre, box) for box in boxes]
 
 
 def _with_clutter(scene: Scene, boxes: list[Box], land: Land, pfa: float) -> list[Target]:
@@ -72,20 +74,15 @@ def _with_clutter(scene: Scene, boxes: list[Box], land: Land, pfa: float) -> lis
     found = detect_ships(scene, land, pfa, is_keen=True)
     matches = match_boxes(boxes, found.positions, found.scores)
     hits = [
-        (position, boxes[index].label)
+        (position, boxes[index])
         for position, index in zip(found.positions, matches.claimed, strict=True)
         if index >= 0
     ]
-    clutter = [(position, CLUTTER) for position in found.positions[~matches.is_in_a_box]]
-    return hits + _centres(matches.missed) + clutter
-
-
-def _is_larger(box: Box, scene: Scene) -> bool:
-    rows, columns = scene.chip_shape
-    return box.bottom - box.top > rows or box.right - box.left > columns
+    clutter = [(position, None) for position in found.positions[~matches.is_in_a_box]]
+    return [*hits, *_centres(matches.missed), *clutter]
 
 
 def _chip(scene: Scene, name: str, number: int, target: Target, cells: dict[str, str]) -> NewChip:
-    position, label = target
-    write = functools.partial(write_chip, scene=scene, position=position)
-    return NewChip.at(name, position, number, {"label": label} | cells, write)
+    position, box = target
+    write = functools.partial(write_chip, scene=scene, position=position, box_side=box.side if box else 0)
+    return NewChip.at(name, position, number, {"label": box.label if box else CLUTTER} | cells, write)

@@ -42,6 +42,7 @@ class SurveyedChip:
     polarisations: list[str]  # as in `Chip`
     scene_flags: dict[str, str] | None  # as in `Chip`
     look: Look | None
+    box_side: int  # as in `Provenance`
 
 
 @dataclass(frozen=True)
@@ -221,4 +222,5 @@ def _survey_chip(record: ChipRecord, options: DataOptions) -> SurveyedChip | Chi
             polarisations=chip.polarisations,
             scene_flags=chip.scene_flags,
             look=chip.look,
+            box_side=chip.raster.provenance.box_side,
         )

@@ -14,10 +14,12 @@ from sar_keras.config.options import ReadOptions
 from sar_keras.datasets.survey import SurveyedChip
 from sar_keras.preparation.prepare import cut_window, resize
 from sar_keras.preparation.range_axis import edge_skews, is_range_vertical
+from sar_keras.scenes.detection import CLUTTER
 from sar_keras.sidelobe import suppress
 from sar_keras.utils.parallel import map_in_threads
 
 MAX_MEASURED = 200
+BOX_MARGIN = 8  # pixels of sea round a box
 # A chip this many times the upper quartile of the sides is an outlier, and must not shrink every ship.
 OUTLIER_RATIO = 2
 WHOLE_CHIP_QUANTILE = 0.98
@@ -76,14 +78,19 @@ def measure_chips(chips: Sequence[SurveyedChip], options: ReadOptions) -> Measur
         return np.array(chip.spacing or run_pixel) / run_pixel.max()
 
     def measure(chip: SurveyedChip) -> dict[str, float]:
-        return _measure(load_chip(chip.record, options).amplitudes, pixel_of(chip))
+        amplitudes = load_chip(chip.record, options).amplitudes
+        if chip.box_side:  # or a quay or a neighbour would be measured as part of the ship
+            rows, columns = np.minimum(amplitudes.shape, chip.box_side + 2 * BOX_MARGIN)
+            amplitudes = cut_window(amplitudes, (rows, columns))
+        return _measure(amplitudes, pixel_of(chip))
 
     sides = np.array([pixel_of(chip) * chip.shape for chip in chips])
     longer_sides = sides.max(axis=1)
     usual_sides = longer_sides[
         longer_sides <= OUTLIER_RATIO * np.quantile(longer_sides, 0.75, method="lower")
     ]
-    sample = chips[:: math.ceil(len(chips) / MAX_MEASURED)]
+    ships = [chip for chip in chips if chip.record.label != CLUTTER] or chips
+    sample = ships[:: math.ceil(len(ships) / MAX_MEASURED)]
     by_chip = list(map_in_threads(measure, sample))
 
     def quantile(name: str, share: float) -> float:

@@ -25,7 +25,7 @@ def has_data_at(scene: Scene, position: np.ndarray) -> bool:
     return bool(np.ptp(chip) and chip[row - 4 : row + 4, column - 4 : column + 4].any())
 
 
-def write_chip(path: Path, scene: Scene, position: np.ndarray) -> None:
+def write_chip(path: Path, scene: Scene, position: np.ndarray, box_side: int = 0) -> None:
     polarisations = [band.polarisation for band in scene.bands]
     if len(polarisations) == 2 and not all(polarisations):
         polarisations = ["co", "cross"]  # as --band has them
@@ -35,6 +35,7 @@ def write_chip(path: Path, scene: Scene, position: np.ndarray) -> None:
         is_simulated=scene.is_simulated,
         scene_flags=_scene_flags(scene),
         look=look_at(scene, position),
+        box_side=box_side,
     )
     write_tiff(
         path,

@@ -5,8 +5,10 @@ import json
 import numpy as np
 import pytest
 
+from sar_keras.datasets.survey import survey_dataset
 from sar_keras.errors import InputError
-from sar_keras.runs import cut, detect
+from sar_keras.preparation.measuring import BOX_MARGIN, measure_chips
+from sar_keras.runs import Recipe, cut, detect
 from sar_keras.scenes.boxes.annotation import Box
 from sar_keras.scenes.boxes.scoring import match_boxes, score_matches
 from tests.helpers import assert_one_line_error, read_csv, run, save
@@ -132,6 +134,17 @@ def test_clutter_is_what_lies_in_no_box_of_an_annotated_image(tmp_path, capsys):
     counts = cut(source, output_dir=tmp_path / "chips", boxes=source, clutter=True)
     assert counts == {"Clutter": 1, "bulk carrier": 1, "tug": 3}
     assert "1 image(s) are not named in --boxes" in capsys.readouterr().out
+
+
+def test_a_ship_is_measured_within_its_box_and_not_with_its_quay(tmp_path):
+    source = dataset(tmp_path / "set", boxes=BOXES[:1])
+    pixels = scene_with(SHIPS)
+    row, column = SHIPS[0][:2]
+    pixels[row : row + 90, column - 2 : column + 2] = pixels.max()
+    save(source / "images" / "a.tif", pixels)
+    cut(source, output_dir=tmp_path / "chips", boxes=source, clutter=True)
+    measured = measure_chips(survey_dataset(tmp_path / "chips", Recipe()).chips, Recipe())
+    assert measured.span <= 41 + 2 * BOX_MARGIN
 
 
 def test_clutter_is_refused_with_ais(tmp_path):

@@ -23,6 +23,11 @@ class Box:
     label: str = DEFAULT_LABEL
 
     @property
+    def side(self) -> int:
+        """The longer one, in whole pixels."""
+        return round(max(self.bottom - self.top, self.right - self.left))
+
+    @property
     def centre(self) -> np.ndarray:
         """As a row and column, which count from the first pixel's middle."""
         return np.array([self.top + self.bottom, self.left + self.right]) / 2 - 0.5
