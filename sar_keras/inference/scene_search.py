@@ -26,7 +26,8 @@ from sar_keras.scenes.scene import Scene
 from sar_keras.utils.console import say
 
 Row = dict[str, Any]
-MIN_SHIP_PROBABILITY = 0.5
+# Under a half, since F1 gains from any candidate whose chance of being a ship is over half of F1.
+MIN_SHIP_PROBABILITY = 1 / 3
 
 
 @dataclass(kw_only=True)
@@ -170,7 +171,7 @@ def _ship_probability(candidate: Row) -> float:
 
 
 def _as_a_ship(ship: Row, classes: list[str]) -> Row:
-    """Clutter can be the likeliest class of a candidate that is more likely some ship or other."""
+    """Clutter can be the likeliest class of a candidate that is kept."""
     if ship["label"] != CLUTTER:
         return ship
     label = max((name for name in classes if name != CLUTTER), key=lambda name: ship[f"p_{name}"])

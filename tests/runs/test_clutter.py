@@ -10,8 +10,8 @@ from tests.scenes.generated import SHIPS, scene_with
 
 pytestmark = pytest.mark.slow
 CLASSES = ["Cargo", "Clutter", "Tug"]
-# For the five ships in turn. The third is likelier a ship than not, though Clutter is its likeliest class.
-VERDICTS = [(0.9, 0.1, 0), (0.1, 0.9, 0), (0.25, 0.4, 0.35), (0, 0.6, 0.4), (0, 0, 1)]
+# For the five ships in turn. The third is kept, though Clutter is its likeliest class.
+VERDICTS = [(0.9, 0.1, 0), (0.1, 0.9, 0), (0.25, 0.4, 0.35), (0, 0.7, 0.3), (0, 0, 1)]
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +35,7 @@ def fixed_verdicts(monkeypatch):
     monkeypatch.setattr(TrainedModel, "classify_prepared", classify)
 
 
-def test_candidates_that_are_likelier_clutter_are_dropped(trained, tmp_path, capsys):
+def test_candidates_that_are_surely_clutter_are_dropped(trained, tmp_path, capsys):
     ships = detect(scene_with(SHIPS), tmp_path / "ships.csv", trained).ships
     assert [(ship["id"], ship["label"], ship["confidence"]) for ship in ships] == [
         (1, "Cargo", 0.9),
