@@ -1,5 +1,6 @@
 """`train` for chips in memory, as a scikit-learn estimator."""
 
+import pickle
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +24,7 @@ from sar_keras.inference.prediction import Prediction, probabilities_of
 from sar_keras.inference.trained_model import TrainedModel
 from sar_keras.runs.earlier import seen_by_weights, survey_of
 from sar_keras.runs.folder import RunFolder
+from sar_keras.utils.backend import start_backend
 from sar_keras.utils.storage import holds_anything
 
 # The caller labels the chips and tests the model.
@@ -113,7 +115,17 @@ class ChipClassifier(ClassifierMixin, BaseEstimator):
             write_history(folder.history, self.history_)
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_model": None}  # it holds a lock, and is made again on use
+        state = super().__getstate__() | {"_model": None}  # it holds a lock, and is made again on use
+        # As bytes, since Keras can read the model only once our layers are registered.
+        return state | {"classifier_": pickle.dumps(self.classifier_)} if "classifier_" in state else state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "classifier_" in state:
+            start_backend()
+            import sar_keras.models  # noqa: F401
+
+            state = state | {"classifier_": pickle.loads(state["classifier_"])}
+        super().__setstate__(state)
 
     def _recipe(self) -> Recipe:
         recipe = Recipe().with_keywords(self.flagfile, {"test_fraction": 0} | self.settings)

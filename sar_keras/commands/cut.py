@@ -30,7 +30,7 @@ from sar_keras.scenes.points import none_inside, seems_swapped
 from sar_keras.scenes.products import Product, list_products
 from sar_keras.scenes.scene import Scene, open_scene
 from sar_keras.scenes.scene_bands import SceneReading
-from sar_keras.scenes.training_set import Changes, NewChip, claim_set, opened_set
+from sar_keras.scenes.training_set import Changes, NewChip, NewScene, claim_set, opened_set
 from sar_keras.utils.console import progress, say
 
 
@@ -212,13 +212,14 @@ def _add_scene(output_dir: Path, scene: Scene, sightings: list[Sighting]) -> tup
             chips.append(NewChip.at(name, sighting.position, sighting.row, cells, write))
         if scene.is_simulated:
             say(f"{name} is SIMULATED, and so are its chips.")
-        return name, training_set.add_scene(name, scene.identity, progress(chips, "Cutting"))
+        (changes,) = training_set.add_scenes([NewScene(name, scene.identity, progress(chips, "Cutting"))])
+        return name, changes
 
 
 def _report(
     changes: list[Changes], unmatched: list[Sighting], points: Path, output_dir: Path
 ) -> dict[str, int]:
-    counts = dict(sorted(Counter(chip.cells["label"] for change in changes for chip in change.added).items()))
+    counts = dict(sorted(Counter(cells["label"] for change in changes for cells in change.added).items()))
     edited = sum(change.kept_as_edited for change in changes)
     removed = sum(change.left_removed for change in changes)
     reasons = Counter(sighting.problem for sighting in unmatched)

@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from sar_keras.scenes.land import Land
 from sar_keras.scenes.products import Product
 from sar_keras.scenes.scene import Scene, open_scene
 from sar_keras.scenes.scene_bands import SceneReading
-from sar_keras.scenes.training_set import Changes, NewChip, opened_set
+from sar_keras.scenes.training_set import Changes, NewChip, NewScene, TrainingSet, opened_set
 from sar_keras.utils.console import progress, say
 
 # Where a chip is cut, and its ship's box. Clutter has none.
@@ -33,20 +33,13 @@ def cut_at_boxes(
     land = Land(settings.land, len(products))
     time = stated_scene_time(settings.scene_time, len(products))
     tiles = Counter(annotation.scene for annotation in annotated.values())
-    changes = []
     remarks = Counter[str]()
-    with opened_set(output_dir) as training_set:
+
+    def new_scenes(training_set: TrainingSet) -> Iterator[NewScene]:
+        """Each image is open while its chips are written."""
         for product, annotation in progress(annotated.items(), "Cutting", "image"):
             with closing(open_scene(product, SceneReading(settings), time)) as scene:
-                own = boxes_on(scene, annotation)
-                targets = _with_clutter(scene, own, land, settings.pfa) if settings.clutter else _centres(own)
-                with_data = [target for target in targets if has_data_at(scene, target[0])]
-                remarks["box(es) lie on no data, and get no chip"] += len(targets) - len(with_data)
-                remarks["box(es) are larger than their chips"] += sum(
-                    box.side > min(scene.chip_shape) for box in own
-                )
-                remarks[f"image(s) are {scene.describe()}"] += 1
-
+                targets = _targets(scene, boxes_on(scene, annotation), land, settings, remarks)
                 # Tiles of empty sea or no data can agree in every pixel that is sampled.
                 identity = f"{product.name} {scene.identity}"
                 name = training_set.name_for(product.name, identity)
@@ -57,12 +50,26 @@ def cut_at_boxes(
                     "group": annotation.scene if is_tile else "",
                     "split": annotation.split,
                 }
-                chips = [_chip(scene, name, number, target, cells) for number, target in enumerate(with_data)]
-                if chips:
-                    changes.append(training_set.add_scene(name, identity, chips))
+                if chips := [_chip(scene, name, *numbered, cells) for numbered in enumerate(targets)]:
+                    yield NewScene(name, identity, chips)
+
+    with opened_set(output_dir) as training_set:
+        changes = training_set.add_scenes(new_scenes(training_set))
     for remark, count in (+remarks).items():
         say(f"{count} {remark}.")
     return changes
+
+
+def _targets(
+    scene: Scene, boxes: list[Box], land: Land, settings: CutOptions, remarks: Counter[str]
+) -> list[Target]:
+    """Adds to `remarks` what the user should hear."""
+    targets = _with_clutter(scene, boxes, land, settings.pfa) if settings.clutter else _centres(boxes)
+    with_data = [(position, box) for position, box in targets if has_data_at(scene, position)]
+    remarks["box(es) lie on no data, and get no chip"] += len(targets) - len(with_data)
+    remarks["box(es) are larger than their chips"] += sum(box.side > min(scene.chip_shape) for box in boxes)
+    remarks[f"image(s) are {scene.describe()}"] += 1
+    return with_data
 
 
 def _centres(boxes: list[Box]) -> list[Target]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from sar_keras.datasets.seen import SeenChips
 from sar_keras.scenes.boxes.annotation import Annotation, Box
-from sar_keras.scenes.boxes.reading import boxes_on
+from sar_keras.scenes.boxes.reading import boxes_on, scene_in_name
 from sar_keras.scenes.boxes.scoring import BoxMatches, describe_scores, match_boxes, score_matches
 from sar_keras.scenes.products import Product
 from sar_keras.scenes.scene import Scene
@@ -30,7 +30,8 @@ class BoxCheck:
         for ship, index in zip(ships, matches.claimed, strict=True):
             ship["box_status"] = "hit" if index >= 0 else "false alarm"
             ship["true_label"] = matches.boxes[index].label if index >= 0 else None
-        is_seen = self.seen.has_scene(annotation.scene or scene.product.name)
+        name = scene.product.name
+        is_seen = any(map(self.seen.has_scene, (annotation.scene, name, scene_in_name(name))))
         (self._of_seen_scenes if is_seen else self._of_new_scenes).append(matches)
         return matches.missed
 

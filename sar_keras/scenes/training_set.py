@@ -1,6 +1,7 @@
 """The folder that `cut` adds to. The user's edits to its manifest, and removals from it, are kept."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ UNMATCHED = "unmatched.csv"
 COLUMNS = ("path", "label", "mmsi", "scene")  # and group and split, once a chip has them
 UNMATCHED_COLUMNS = ("line", "mmsi", "ship_type", "scene", "reason")
 SAME_SHIP_PIXELS = 5
+Rows = list[dict[str, str]]
 
 
 @dataclass(frozen=True)
@@ -48,11 +50,18 @@ class NewChip:
         return self.cells["path"]
 
 
+@dataclass(frozen=True)
+class NewScene:
+    name: str  # from `TrainingSet.name_for`
+    identity: str
+    chips: Iterable[NewChip]
+
+
 @dataclass
 class Changes:
     """What adding a scene's chips did."""
 
-    added: list[NewChip]
+    added: Rows
     kept_as_edited: int = 0
     left_removed: int = 0
 
@@ -79,50 +88,56 @@ class TrainingSet:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._ledger = Ledger(folder, "cut")
+        ids = {
+            _scene_of(chip): entry["scene_id"]
+            for chip, entry in self._ledger.entries.items()
+            if "scene_id" in entry
+        }
+        self._id_of = {scene: its_id for scene, its_id in ids.items() if self._has_folder(scene)}
+        self._name_of = {its_id: scene for scene, its_id in reversed(self._id_of.items())}
+        self._folded_names = set(map(str.casefold, self._id_of))
 
     def name_for(self, name: str, scene_id: str) -> str:
         """What a scene is called here. Two scenes whose files have one name must not replace each other."""
-        known = {
-            _scene_of(chip): entry["scene_id"]
-            for chip, entry in self._ledger.entries.items()
-            if "scene_id" in entry and (self._folder / "chips" / _scene_of(chip)).is_dir()
-        }
-        if known.get(name) == scene_id:
+        if self._id_of.get(name) == scene_id:
             return name
-        if earlier := [other for other, its_id in known.items() if its_id == scene_id]:
-            return earlier[0]
-        is_taken = name.casefold() in map(str.casefold, known)
-        return f"{name}-{scene_id[-6:]}" if is_taken else name
+        if scene_id not in self._name_of:
+            is_taken = name.casefold() in self._folded_names
+            self._name_of[scene_id] = f"{name}-{scene_id[-6:]}" if is_taken else name
+            self._folded_names.add(self._name_of[scene_id].casefold())
+        return self._name_of[scene_id]
 
-    def add_scene(self, scene: str, scene_id: str, chips: Iterable[NewChip]) -> Changes:
-        """Replaces the scene's untouched rows and chips by these."""
-        earlier = [name for name in self._ledger.entries if _scene_of(name) == scene]
-        # Deleting the scene's folder of chips starts it afresh: no row then counts as removed.
-        removable = set(earlier) if (self._folder / "chips" / scene).is_dir() else set()
-        edited, removed = self._edits(scene, removable)
-        changes = Changes([])
-        for chip in chips:
-            if same := [cells["path"] for cells in edited if _is_same_ship(chip.cells, cells)]:
-                changes.kept_as_edited += 1
-                self._refresh(same[0], chip, scene_id)
-            elif any(_is_same_ship(chip.cells, cells) for cells in removed):
-                changes.left_removed += 1
-            else:
-                self._write(chip, chip.name, scene_id)
-                changes.added.append(chip)
+    def add_scenes(self, scenes: Iterable[NewScene]) -> list[Changes]:
+        """Replaces each scene's untouched rows and chips by its new ones. The manifest is written once."""
+        earlier: dict[str, set[str]] = defaultdict(set)
+        for name in self._ledger.entries:
+            earlier[_scene_of(name)].add(name)
+        # Deleting a scene's folder of chips starts it afresh: no row then counts as removed.
+        removable = {scene: names for scene, names in earlier.items() if self._has_folder(scene)}
+        rows = self._rows_by_scene()
+        changes = {
+            scene.name: self._write_chips(scene, *self._edits(scene.name, rows, removable))
+            for scene in scenes
+        }
 
         # Writing chips takes time, so the user's edits are looked for once more.
-        edited, removed = self._edits(scene, removable)
-        theirs = {cells["path"] for cells in edited + removed}
-        changes.added = [chip for chip in changes.added if chip.name not in theirs]
-        self._write_manifest(set(earlier) - theirs, [chip.cells for chip in changes.added])
-        stale = set(earlier) - theirs - {chip.name for chip in changes.added}
-        for chip in changes.added:
-            self._ledger.note(chip.name, row=chip.cells)
+        rows = self._rows_by_scene()
+        replaced: set[str] = set()
+        for scene, change in changes.items():
+            edited, removed = self._edits(scene, rows, removable)
+            theirs = {cells["path"] for cells in edited + removed}
+            change.added = [cells for cells in change.added if cells["path"] not in theirs]
+            replaced |= earlier[scene] - theirs
+        added = [cells for change in changes.values() for cells in change.added]
+        if changes:
+            self._write_manifest(replaced, added)
+        stale = replaced - {cells["path"] for cells in added}
+        for cells in added:
+            self._ledger.note(cells["path"], row=cells)
         for name in stale:
             self._ledger.note(name, row=None)
         remove_untouched(self._ledger, stale)
-        return changes
+        return list(changes.values())
 
     def list_unmatched(self, scenes: set[str], rows: list[list[str]]) -> None:
         """Replaces the rows of these scenes."""
@@ -132,6 +147,22 @@ class TrainingSet:
             others = [list(row.values()) for _, row in table if row["scene"] not in scenes]
         with self._ledger.writing(UNMATCHED) as scratch:
             write_csv(scratch, UNMATCHED_COLUMNS, others + rows)
+
+    def _has_folder(self, scene: str) -> bool:
+        return (self._folder / "chips" / scene).is_dir()
+
+    def _write_chips(self, scene: NewScene, edited: Rows, removed: Rows) -> Changes:
+        changes = Changes([])
+        for chip in scene.chips:
+            if same := [cells["path"] for cells in edited if _is_same_ship(chip.cells, cells)]:
+                changes.kept_as_edited += 1
+                self._refresh(same[0], chip, scene.identity)
+            elif any(_is_same_ship(chip.cells, cells) for cells in removed):
+                changes.left_removed += 1
+            else:
+                self._write(chip, chip.name, scene.identity)
+                changes.added.append(chip.cells)
+        return changes
 
     def _write(self, chip: NewChip, name: str, scene_id: str) -> None:
         with self._ledger.writing(name, scene_id=scene_id) as scratch:
@@ -143,18 +174,28 @@ class TrainingSet:
         if not (self._folder / name).exists() or (is_same_place and self._ledger.is_free(name)):
             self._write(chip, name, scene_id)
 
-    def _edits(self, scene: str, removable: set[str]) -> tuple[list[dict[str, str]], list[dict[str, str]]]:
+    def _rows_by_scene(self) -> dict[str, Rows] | None:
+        """None where there is no manifest."""
+        if not (manifest := _read_manifest(self._folder)):
+            return None
+        by_scene = defaultdict(list)
+        for cells in _rows_of(manifest):
+            by_scene[_scene_of(cells["path"])].append(cells)
+        return by_scene
+
+    def _edits(
+        self, scene: str, by_scene: dict[str, Rows] | None, removable: dict[str, set[str]]
+    ) -> tuple[Rows, Rows]:
         """The scene's rows that are the user's, as they now are, and those that the user has removed."""
-        manifest = _read_manifest(self._folder)
-        if not manifest:
+        if by_scene is None:
             return [], []
-        rows = [cells for cells in _rows_of(manifest) if _scene_of(cells["path"]) == scene]
+        rows = by_scene.get(scene, [])
         edited = [
             self._as_written(cells["path"]) | cells
             for cells in rows
             if cells != self._as_written(cells["path"]) or not self._ledger.is_free(cells["path"])
         ]
-        unlisted = removable - {cells["path"] for cells in rows}
+        unlisted = removable.get(scene, set()) - {cells["path"] for cells in rows}
         return edited, list(filter(None, map(self._as_written, unlisted)))
 
     def _as_written(self, name: str) -> dict[str, str]:

@@ -1,6 +1,9 @@
 """Chips in memory get what their files would."""
 
+import json
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -77,9 +80,14 @@ def test_the_saved_run_knows_the_chips_that_it_has_seen(saved, tmp_path):
 
 
 @pytest.mark.slow
-def test_it_can_be_pickled(fitted):
+def test_it_can_be_pickled_for_another_process(fitted):
     wanted = fitted.predict_proba(NEW)
-    np.testing.assert_allclose(pickle.loads(pickle.dumps(fitted)).predict_proba(NEW), wanted, atol=1e-5)
+    script = (
+        "import pickle, sys; model, chips = pickle.load(sys.stdin.buffer); "
+        "print(model.predict_proba(chips).tolist())"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script], input=pickle.dumps((fitted, NEW)))
+    np.testing.assert_allclose(json.loads(printed), wanted, atol=1e-5)
 
 
 @pytest.mark.slow

@@ -46,9 +46,9 @@ def test_candidates_that_are_surely_clutter_are_dropped(trained, tmp_path, capsy
 
 
 def test_scenes_that_the_run_learnt_from_are_not_scored(trained, tmp_path):
-    for name in ("seen", "new"):
+    for name in ("seen_0_800", "new"):
         save(tmp_path / "images" / f"{name}.tif", scene_with(SHIPS))
-    rows = ["image,left,top,width,height", "seen.tif,1,1,9,9", "new.tif,,,,"]
+    rows = ["image,left,top,width,height", "seen_0_800.tif,1,1,9,9", "new.tif,,,,"]
     for count, wanted in ((3, (0, 1, False)), (2, (1, 0, True))):
         (tmp_path / "boxes.csv").write_text("\n".join(rows[:count]))
         scores = detect(

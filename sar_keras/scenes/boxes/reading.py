@@ -84,6 +84,11 @@ def boxes_on(scene: Scene, annotation: Annotation) -> list[Box]:
     return [replace(box, bottom=min(box.bottom, rows), right=min(box.right, columns)) for box in cut]
 
 
+def scene_in_name(name: str) -> str:
+    """Empty unless it is named as a tile."""
+    return tile["scene"] if (tile := TILE_NAME.fullmatch(name)) else ""
+
+
 def _annotations_in(source: Path, stems: set[str]) -> list[Annotation]:
     if source.suffix.lower() in (".yaml", ".yml"):
         source = source.parent
@@ -112,7 +117,8 @@ def _annotations_in(source: Path, stems: set[str]) -> list[Annotation]:
             else "no COCO, Pascal VOC, YOLO, DOTA or CSV boxes"
         )
         raise InputError(f"{source}: holds {held}; give --boxes the file or folder of one format")
-    return [annotation for found in by_format.values() for annotation in found]
+    # An empty text file is YOLO's or DOTA's alike.
+    return by_format[kinds[0]] + (by_format["DOTA"] if kinds == ["YOLO"] else [])
 
 
 def _format_by_suffix(file: Path) -> str:
@@ -150,9 +156,8 @@ def _nearest(candidates: list[Product], annotation: Annotation, name: PurePosixP
 def _with_scenes(annotated: dict[Product, Annotation]) -> dict[Product, Annotation]:
     """Gives each tile that states no scene the one in its name."""
     unstated = [product for product, annotation in annotated.items() if not annotation.scene]
-    named = {product: tile["scene"] for product in unstated if (tile := TILE_NAME.fullmatch(product.name))}
-    # One name for all is more likely the dataset's, and a name for each is no scene's.
-    if not 1 < len(set(named.values())) < len(named):
+    named = {product: scene for product in unstated if (scene := scene_in_name(product.name))}
+    if len(set(named.values())) < 2:  # one name for all is more likely the dataset's
         return annotated
     say(f"By their names, {len(named)} images are tiles of {len(set(named.values()))} scenes.")
     return annotated | {product: replace(annotated[product], scene=scene) for product, scene in named.items()}
