@@ -10,6 +10,7 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any
 
+from sar_keras.errors import InputError
 from sar_keras.studies.job import Job, run_job
 from sar_keras.utils.backend import share_cores
 from sar_keras.utils.parallel import count_cores
@@ -22,7 +23,7 @@ def run_locally(jobs: Sequence[Job], workers: int) -> Endings:
     waiting = deque(jobs)
     workers = min(workers, len(jobs))
     cores_each = max(1, count_cores() // workers)
-    networks = min(job.description.trained_networks for job in jobs)
+    networks = min(map(_trained_networks, jobs))
     context = multiprocessing.get_context("spawn")
     processes: dict[Any, BaseProcess] = {}
     busy: dict[Any, Job] = {}
@@ -45,6 +46,13 @@ def run_locally(jobs: Sequence[Job], workers: int) -> Endings:
         for process in processes.values():
             process.kill()
             process.join()
+
+
+def _trained_networks(job: Job) -> int:
+    try:
+        return job.description.trained_networks
+    except (InputError, OSError):
+        return 1  # its worker will say what is wrong, and the other runs go on
 
 
 def _receive(pipe: Any, processes: dict[Any, BaseProcess]) -> str:

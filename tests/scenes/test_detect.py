@@ -173,10 +173,9 @@ def test_a_file_of_the_users_stays(tmp_path, theirs, output):
     assert (tmp_path / theirs).read_text() == "mine"
 
 
-def test_real_scenes_that_tuned_it(real_data):
-    from tools.benchmark_scenes import detection_f1
-
-    assert float(detection_f1(Path(real_data, "ssdd-scenes", "tune"))[3:8]) > 0.84
+def test_real_scenes_that_tuned_it(real_data, tmp_path):
+    images = Path(real_data, "ssdd-scenes", "tune")
+    assert detect(images, tmp_path / "ships.csv", boxes=images.with_suffix(".csv")).scores["f1"] > 0.84
 
 
 def test_an_array_gives_the_ships_that_its_file_does(tmp_path):

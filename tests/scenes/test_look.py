@@ -113,7 +113,11 @@ def test_the_two_passes_agree_in_detect_classify_and_serving(tmp_path):
     ]
     ascending, descending = (cut_from(scene, tmp_path / scene.stem) for scene in scenes)
     run_dir = tmp_path / "run"
-    train(tmp_path / ASCENDING, run_dir, Recipe(**SMALL_NETWORK, epochs=3, learning_rate=1e-2))
+    train(
+        tmp_path / ASCENDING,
+        run_dir,
+        Recipe(**SMALL_NETWORK, voters="unturned", epochs=3, learning_rate=1e-2),
+    )
 
     model = load_model(run_dir)
     up, down = (model.classify(chips[0]).embedding for chips in (ascending, descending))

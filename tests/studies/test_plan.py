@@ -54,6 +54,11 @@ def test_each_study_file_from_any_folder(plan, name, runs):
     assert len({one.recipe for one in study.runs()}) == len({one.path for one in study.runs()}) == runs
 
 
+def test_without_a_variant_the_flags_are_the_only_one(plan):
+    (only,) = plan("--epochs=3").variants
+    assert (only.name, only.recipe.epochs) == ("default", 3)
+
+
 def test_the_ablation_is_table_4(plan):
     table = {
         (
@@ -69,7 +74,6 @@ def test_the_ablation_is_table_4(plan):
 @pytest.mark.parametrize(
     ("flags", "fragments"),
     [
-        ([], ["--variant"]),
         (["--variant=../a"], ["../a", "letters"]),
         (["--variant=a", "--variant=a"], ["name of its own"]),
         (["--variant=a", "--variant=A"], ["two variants"]),

@@ -119,7 +119,7 @@ def test_every_export_predicts_as_the_run_does(run_dir, tmp_path):
 def test_its_run_predicts_and_enrols_without_the_voters_code(run_dir, tmp_path, monkeypatch):
     monkeypatch.delitem(VOTERS, "nearest_mean")
     monkeypatch.delitem(BACKBONES, "patch_means")
-    monkeypatch.setattr("sar_keras.pipeline.enrolling.export_model", lambda *_: None)
+    monkeypatch.setattr("sar_keras.pipeline.saving.export_model", lambda *_: None)
     enroll(run_dir, class_folders(tmp_path / "new", {"Tanker": 3}, 500), tmp_path / "run")
     before, after = (probabilities_of(load_model(run).classify(CHIP)) for run in (run_dir, tmp_path / "run"))
     np.testing.assert_allclose(np.divide(after[:2], sum(after[:2])), before, atol=1e-4)
