@@ -165,7 +165,7 @@ def test_clutter_is_refused_with_ais(tmp_path):
         (coco, '"image_id": 7', '"image_id": 8', "lacks the key or id '8'"),
         (coco, "a.tif", "b.tif", "is of other images"),
         (voc, "</annotation>", "", "not well-formed"),
-        (voc, "<xmin>", "<xmin>x", "object 1: a box needs a number"),
+        (voc, "<xmin>", "<xmin>x", "object 1: needs a number"),
         (yolo, "\n1 0.", "\n1 5", "line 2: needs a class, then x, y"),
         (yolo, "1 0.", "4 0.", "has class 4"),
         (dota, " tug 0", "", "line 4: needs four corners"),

@@ -51,7 +51,7 @@ def numbers_in(cells: Any, place: str) -> list[float]:
     except (TypeError, ValueError):
         numbers = []
     if not (numbers and np.isfinite(numbers).all()):
-        raise InputError(f"{place}: a box needs a number for each coordinate, and has {cells}; correct it")
+        raise InputError(f"{place}: needs a number for each coordinate, and has {cells}; correct it")
     return numbers
 
 

@@ -26,7 +26,9 @@ MAX_SHARE = 1.5
 def read_coco(path: Path) -> list[Annotation]:
     try:
         content = json.loads(read_text(path, MAX_BYTES))
-        labels = {str(category["id"]): str(category["name"]) for category in content.get("categories", [])}
+        labels = {
+            str(category["id"]): str(category["name"] or "") for category in content.get("categories", [])
+        }
         by_id = {
             str(image["id"]): Annotation(
                 path, image["file_name"], size=_size(image.get("height"), image.get("width"), path)

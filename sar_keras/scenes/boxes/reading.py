@@ -48,6 +48,8 @@ def read_boxes(source: Path, products: Sequence[Product]) -> dict[Product, Annot
             raise InputError(
                 f"{annotation.file}: has other boxes for {name.stem} than {earlier.file}; use only one"
             )
+    if not (annotated or absent):
+        raise InputError(f"{source}: names no image; check --boxes")
     if not annotated:
         raise InputError(
             f"{source}: is of other images ({name_some(absent, 3)}) than those in --input; check both"
