@@ -20,7 +20,11 @@ def split_for_all_folds(survey: Survey, recipe: Recipe) -> Split:
     if recipe.keep != "last":  # it needs chips by which to choose its epoch
         whole = whole.filled({"validation_fraction": VALIDATION_SHARE})
     kinds = {fold.kind for fold in folds}
-    notes = [note for fold in folds for note in fold.notes]
+    notes = [
+        note if all(note in other.notes for other in folds) else f"Fold {number}: {note}"
+        for number, fold in enumerate(folds, 1)
+        for note in fold.notes
+    ]
     return replace(
         split_survey(survey, whole),
         kind=kinds.pop() if len(kinds) == 1 else "vessel",
