@@ -111,7 +111,7 @@ BACKBONES = {
         "sar_keras.models.backbones.resnet:build_resnet50",
         coarse_stages=1,
         load_torch=_BY_NAME,
-        hub_name="timm/resnet50.a1_in1k",
+        hub_name="timm/resnet50.tv_in1k",
     ),
     "vgg16": Backbone(
         "keras.applications:VGG16", BGR_MINUS_MEAN, load_torch=_VGG, hub_name="timm/vgg16.tv_in1k"
@@ -139,7 +139,7 @@ BACKBONES = {
 HUB_REVISIONS = {
     "timm/resnet18.tv_in1k": "bbd144b3e5565108aad885f145491d11bc6ce807",
     "timm/resnet34.tv_in1k": "1b7b21cca82ff974d341713f777bf740c2db38c4",
-    "timm/resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",
+    "timm/resnet50.tv_in1k": "78f3ecfdb38e06d9b8397f662e7ab8fee96026fa",
     "timm/inception_v3.tv_in1k": "393d84cc85c467d8fbc0dc81a65c04e87a32572c",
     "timm/convnext_tiny.fb_in22k": "342f2588bb2ea79d793d0712c9be16ec6ae0149a",
     "timm/vgg16.tv_in1k": "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
