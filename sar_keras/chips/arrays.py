@@ -16,8 +16,8 @@ def is_batch(array: np.ndarray) -> bool:
     return array.ndim == 4 or (array.ndim == 3 and array.shape[-1] > MAX_BANDS)
 
 
-def array_record(chip: Any, name: str, **fields: Any) -> ChipRecord:
-    return ChipRecord(Path(name), name, pixels=np.asanyarray(chip), **fields)
+def array_record(chip: Any, name: str) -> ChipRecord:
+    return ChipRecord(Path(name), name, pixels=np.asanyarray(chip))
 
 
 def array_raster(path: Path, array: np.ndarray) -> Raster:

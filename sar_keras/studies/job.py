@@ -31,12 +31,6 @@ class Job:
         return folder_of(self.run, self.study_dir)
 
     @property
-    def description(self) -> RunDescription:
-        if self.folder.is_started:
-            return self.folder.read_description()
-        return PreparedChips.open(self.prepared).describe(self.run.recipe)
-
-    @property
     def exports(self) -> bool:
         return self.execution.export and uses_tensorflow()
 
@@ -46,6 +40,10 @@ class Job:
         return (
             folder.is_finished and folder.model.exists() and (folder.saved_model.exists() or not self.exports)
         )
+
+    def describe(self, prepared: PreparedChips) -> RunDescription:
+        folder = self.folder
+        return folder.read_description() if folder.is_started else prepared.describe(self.run.recipe)
 
 
 def folder_of(run: PlannedRun, study_dir: Path) -> RunFolder:
@@ -74,7 +72,7 @@ def _run(job: Job) -> None:
 
     with folder.locked(), contextlib.ExitStack() as afterwards:
         afterwards.callback(release_models)
-        run = job.description
+        run = job.describe(prepared)
         seen, test = prepared.read(run, SEEN, ["test"])
         inputs = RunInputs(
             data_dir=Path(prepared.data_dir),

@@ -1,5 +1,6 @@
 """Runs jobs in worker processes, so that a run that the system kills does not end the study."""
 
+import functools
 import multiprocessing
 import os
 import signal
@@ -12,6 +13,7 @@ from typing import Any
 
 from sar_keras.errors import InputError
 from sar_keras.studies.job import Job, run_job
+from sar_keras.studies.prepared import PreparedChips
 from sar_keras.utils.backend import share_cores
 from sar_keras.utils.parallel import count_cores
 
@@ -23,7 +25,7 @@ def run_locally(jobs: Sequence[Job], workers: int) -> Endings:
     waiting = deque(jobs)
     workers = min(workers, len(jobs))
     cores_each = max(1, count_cores() // workers)
-    networks = min(map(_trained_networks, jobs))
+    networks = _fewest_trained_networks(jobs)
     context = multiprocessing.get_context("spawn")
     processes: dict[Any, BaseProcess] = {}
     busy: dict[Any, Job] = {}
@@ -48,11 +50,12 @@ def run_locally(jobs: Sequence[Job], workers: int) -> Endings:
             process.join()
 
 
-def _trained_networks(job: Job) -> int:
+def _fewest_trained_networks(jobs: Sequence[Job]) -> int:
+    open_once = functools.cache(PreparedChips.open)
     try:
-        return job.description.trained_networks
+        return min(job.describe(open_once(job.prepared)).trained_networks for job in jobs)
     except (InputError, OSError):
-        return 1  # its worker will say what is wrong, and the other runs go on
+        return 1  # that job's worker will say what is wrong, and the other runs go on
 
 
 def _receive(pipe: Any, processes: dict[Any, BaseProcess]) -> str:
